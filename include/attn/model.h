@@ -1,0 +1,129 @@
+/** @file
+ * A whole encoder-decoder over token ids, in one file.
+ */
+#ifndef ATTN_MODEL_H
+#define ATTN_MODEL_H
+
+#include <attn/attention.h>
+#include <attn/decoder.h>
+
+ATTN_BEGIN_DECLS
+
+/* Parameters: `source_embedding.weight`; the encoder's under `encoder.`; `bridge.weight` and
+ * `.bias`, which give the first state; the decoder's under `decoder.`. */
+
+/** How the decoder's first state is made. */
+enum attn_first_state {
+    ATTN_FIRST_BRIDGE = 0, /**< tanh(W backward h_1); in one direction, of the last state. */
+    ATTN_FIRST_LAST = 1,   /**< The encoder's last states, its directions joined. */
+    ATTN_FIRST_ZERO = 2,
+    ATTN_FIRST_MEAN = 3 /**< tanh(W times the mean of the annotations). */
+};
+
+/** The context of a model without attention. */
+enum attn_fixed_context {
+    ATTN_FIXED_BOTH = 0,    /**< The last states of both directions, joined. */
+    ATTN_FIXED_FORWARD = 1, /**< The forward direction's last state, as in the paper. */
+    ATTN_FIXED_NONE = 2
+};
+
+enum attn_model_flags {
+    ATTN_MODEL_UNIDIRECTIONAL = 1, /**< The encoder reads forward only. */
+    ATTN_MODEL_TIE_OUTPUT = 2,     /**< The target embedding is the output matrix too. */
+    ATTN_MODEL_TIE_SOURCE = 4      /**< The target embedding serves the source too. */
+};
+
+/** The defaults, with two vocabularies, give a small RNNsearch. */
+typedef struct attn_model_options {
+    uint32_t size;
+    uint32_t flags; /**< A set of attn_model_flags. */
+    int32_t source_vocabulary;
+    int32_t target_vocabulary;
+    int32_t start_id;      /**< 2 by default. */
+    int32_t end_id;        /**< 3 by default. */
+    int32_t embedding_dim; /**< 256 by default. */
+    int32_t encoder_dim;   /**< The width of one direction; 256 by default. */
+    /** 0 (the default) is encoder_dim, or the annotations' width where the score or the first state
+     * needs that. */
+    int32_t decoder_dim;
+    int32_t encoder_layers; /**< 1 by default. */
+    int32_t decoder_layers; /**< 1 by default. */
+    int32_t cell;           /**< An attn_cell_kind; ATTN_CELL_GRU by default. */
+    int32_t wiring;         /**< An attn_wiring; Bahdanau's by default. */
+    int32_t score;          /**< An attn_score; additive by default. */
+    int32_t mode;           /**< An attn_mode; soft by default. */
+    int32_t attention_dim;  /**< The attention's hidden_dim; 0 (the default) is decoder_dim. */
+    /** 1 by default. With more, queries, keys, values and contexts are all projected. */
+    int32_t heads;
+    int32_t readout_dim;        /**< 256 by default; 0 for a linear readout. */
+    int32_t readout_activation; /**< An attn_activation; maxout by default. */
+    int32_t first_state;        /**< An attn_first_state; the bridge by default. */
+    int32_t fixed_context;      /**< An attn_fixed_context; both directions by default. */
+} attn_model_options;
+
+/** Sentences as integer token ids, padded with anything. The ids are used as they are given, so
+ * end each source and each target with the end token; the start token is supplied. */
+typedef struct attn_batch {
+    uint32_t size;
+    uint32_t flags;                    /**< None are defined. */
+    const attn_tensor *source;         /**< [batch, longest source] */
+    const attn_tensor *source_lengths; /**< Optional: [batch]. */
+    const attn_tensor *target;         /**< [batch, longest target]; not used to translate. */
+    const attn_tensor *target_lengths; /**< Optional: [batch]. */
+} attn_batch;
+
+/** Fills in the defaults. `size` is sizeof *options. @since 1.0 */
+ATTN_API attn_status attn_model_options_init(attn_model_options *options, size_t size);
+
+/** Creates a model. Call attn_parameters_initialize() on its table before training it.
+ * @since 1.0 */
+ATTN_API attn_status attn_model_create(const attn_model_options *options, attn_model **model);
+
+/** Loads a model file or a checkpoint. A wrong checksum or an unknown configuration is refused.
+ * @since 1.0 */
+ATTN_API attn_status attn_model_load(const char *path, attn_model **model);
+
+/** Loads a model from the bytes of its file. @since 1.0 */
+ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model);
+
+/** Saves the model as a safetensors file, atomically: on failure, what `path` held survives.
+ * @since 1.0 */
+ATTN_API attn_status attn_model_save(const attn_model *model, const char *path);
+
+/** Frees the model. @since 1.0 */
+ATTN_API void attn_model_free(attn_model *model);
+
+/** Writes the model's options, with every default resolved. Set options->size first. @since 1.0 */
+ATTN_API attn_status attn_model_get_options(const attn_model *model, attn_model_options *options);
+
+/** The model's parameter table. @since 1.0 */
+ATTN_API attn_parameters *attn_model_parameters(attn_model *model);
+
+/** Stores a copy of some bytes with the model, or with NULL `bytes` removes them. The library does
+ * not read them. By convention `source.tokenizer` and `target.tokenizer` are SentencePiece models,
+ * and `source.vocabulary` and `target.vocabulary` are the tokens in order, each ending in a
+ * newline. A name has 1 to 64 ASCII letters, digits, dots, dashes and underscores. @since 1.0 */
+ATTN_API attn_status attn_model_set_asset(attn_model *model, const char *name, const void *bytes,
+                                          size_t size);
+
+/** The bytes stored under `name` and their size, or NULL; valid until they are set again.
+ * @since 1.0 */
+ATTN_API const void *attn_model_asset(const attn_model *model, const char *name, size_t *size);
+
+/** The name of the asset at `index`, or NULL past the last. @since 1.0 */
+ATTN_API const char *attn_model_asset_name(const attn_model *model, int32_t index);
+
+/** Translates the batch's sources. `options` may be NULL. @since 1.0 */
+ATTN_API attn_status attn_model_translate(attn_context *context, const attn_model *model,
+                                          const attn_batch *batch,
+                                          const attn_search_options *options,
+                                          attn_hypotheses **hypotheses);
+
+/** Scores the batch's targets given its sources: one hypothesis for each pair, with its attention
+ * weights. Its score is its log-probability. @since 1.0 */
+ATTN_API attn_status attn_model_score(attn_context *context, const attn_model *model,
+                                      const attn_batch *batch, attn_hypotheses **hypotheses);
+
+ATTN_END_DECLS
+
+#endif

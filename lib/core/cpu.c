@@ -1,0 +1,127 @@
+#include "core/cpu.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
+#include "core/arithmetic.h"
+
+/* Reads up to two numbers from a file; a missing one, or "max", is 0. */
+static void read_numbers(const char *root, const char *group, const char *name, int64_t numbers[2])
+{
+    char path[PATH_MAX];
+    char text[64] = "";
+    int length = snprintf(path, sizeof path, "%s%s/%s", root, group, name);
+    FILE *file = length < (int)sizeof path ? fopen(path, "re") : NULL;
+    if (file) {
+        if (!fgets(text, sizeof text, file))
+            text[0] = '\0';
+        (void)fclose(file);
+    }
+    char *rest;
+    numbers[0] = strtoll(text, &rest, 10);
+    numbers[1] = strtoll(rest, NULL, 10);
+}
+
+static int64_t group_cpus(const char *root, const char *group)
+{
+    int64_t quota[2]; /* Run time and period. */
+    read_numbers(root, group, "cpu.max", quota);
+    if (quota[0] <= 0) { /* Version 1 mounts each controller apart, with a file for each number. */
+        char controller[PATH_MAX];
+        int64_t period[2];
+        (void)snprintf(controller, sizeof controller, "%s/cpu", root);
+        read_numbers(controller, group, "cpu.cfs_quota_us", quota);
+        read_numbers(controller, group, "cpu.cfs_period_us", period);
+        quota[1] = period[0];
+    }
+    return quota[0] > 0 && quota[1] > 0 ? (quota[0] - 1) / quota[1] + 1 : INT_MAX;
+}
+
+int cgroup_cpus(const char *membership, const char *root)
+{
+    int64_t cpus = INT_MAX;
+    char line[PATH_MAX];
+    FILE *file = fopen(membership, "re");
+    while (file && fgets(line, sizeof line, file)) { /* id:controllers:/path */
+        char *group = strchr(line, '/');
+        if (!group || !(strstr(line, "::/") || strstr(line, "cpu,") || strstr(line, "cpu:")))
+            continue;
+        for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            cpus = lesser(cpus, group_cpus(root, group));
+        }
+    }
+    if (file)
+        (void)fclose(file);
+    return (int)cpus;
+}
+
+int available_cpus(void)
+{
+    int64_t cpus = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        cpus = CPU_COUNT(&allowed);
+    cpus = lesser(cpus, cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
+#endif
+    return (int)greater(cpus, 1);
+}
+
+static unsigned forks;
+
+static void count_fork(void)
+{
+    forks++;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    (void)pthread_atfork(NULL, NULL, count_fork);
+}
+
+unsigned fork_depth(void)
+{
+    return forks;
+}
+
+uint64_t float_mode_enter(void)
+{
+    uint64_t mode = 0;
+#if defined(__SSE2__)
+    enum {
+        TRAPS_MASKED = 0x1f80,
+        FLUSH_RESULTS = 0x8000,
+        FLUSH_INPUTS = 0x40
+    };
+    mode = _mm_getcsr();
+    float_mode_restore(TRAPS_MASKED | FLUSH_RESULTS | FLUSH_INPUTS);
+#elif defined(__aarch64__)
+    enum {
+        FLUSH_TO_ZERO = 1 << 24
+    };
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    float_mode_restore(FLUSH_TO_ZERO);
+#endif
+    return mode;
+}
+
+void float_mode_restore(uint64_t mode)
+{
+#if defined(__SSE2__)
+    _mm_setcsr((unsigned)mode);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+#else
+    (void)mode;
+#endif
+}

@@ -1,0 +1,31 @@
+/* What the library asks of the processor and the operating system. */
+#ifndef ATTN_CORE_CPU_H
+#define ATTN_CORE_CPU_H
+
+#include <stdint.h>
+
+/* The CPUs that this process may use, by its affinity and its cgroups' quotas; at least 1. */
+int available_cpus(void);
+
+/* The lowest CPU quota, rounded up, of the cgroups that the file `membership` lists and their
+ * ancestors under the mount point `root`; INT_MAX if there is none. */
+int cgroup_cpus(const char *membership, const char *root);
+
+/* How many fork() calls lie between the process that loaded the library and this one. */
+unsigned fork_depth(void);
+
+/* Rounds to nearest, masks traps and flushes denormals, which would slow a decaying state a
+ * hundredfold. Returns the mode to restore. */
+uint64_t float_mode_enter(void);
+void float_mode_restore(uint64_t mode);
+
+static inline void spin_pause(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,1 @@
+library_sources += files('arena.c', 'call.c', 'check.c', 'context.c', 'cpu.c', 'heap.c', 'options.c', 'overlap.c', 'pool.c', 'status.c', 'tensor.c', )

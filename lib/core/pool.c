@@ -1,0 +1,265 @@
+#include "core/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <time.h>
+
+#include "core/arithmetic.h"
+#include "core/cpu.h"
+
+/* A thread spins this long for the next job before it sleeps: a recurrent layer posts one every
+ * few microseconds, and waking a thread takes tens. */
+enum {
+    SPIN_NANOSECONDS = 400000,
+    SPINS_PER_YIELD = 256
+};
+
+struct member {
+    struct worker worker;
+    struct arena scratch;
+    struct pool *pool;
+    pthread_t thread;
+    alignas(CACHE_LINE) _Atomic int64_t next; /* Its share's unclaimed tasks are [next, end). */
+    int64_t end;
+};
+
+/* The caller never waits for a thread to arrive, only for those inside the job to leave. So a
+ * thread that is asleep, or has no core, delays nothing. */
+struct pool {
+    alignas(CACHE_LINE) atomic_uint epoch; /* Odd while a job is open. */
+    atomic_bool stopping;
+    task_function *run;
+    void *job;
+    int shares;
+    alignas(CACHE_LINE) atomic_int inside;
+    atomic_int failure;
+    alignas(CACHE_LINE) atomic_int sleepers;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    unsigned fork_depth;
+    int size, started; /* Member 0 is the calling thread, and counts as started. */
+    bool crowded;      /* There are more threads than CPUs, so spinning would starve one. */
+    bool used;
+    struct member members[];
+};
+
+static void run_task(struct worker *worker, task_function *run, void *job, int64_t index)
+{
+    size_t mark = scratch_mark(worker);
+    heed_cancel(worker);
+    run(worker, job, index);
+    scratch_rewind(worker, mark);
+}
+
+static void work(struct pool *pool, struct member *self)
+{
+    if (setjmp(self->worker.escape)) {
+        arena_destroy(&self->scratch);
+        atomic_store(&pool->failure, self->worker.status);
+        return;
+    }
+    for (int i = 0; i < pool->shares; i++) {
+        struct member *owner = &pool->members[(self - pool->members + i) % pool->shares];
+        while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
+            int64_t index = atomic_fetch_add_explicit(&owner->next, 1, memory_order_relaxed);
+            if (index < owner->end)
+                run_task(&self->worker, pool->run, pool->job, index);
+        }
+    }
+}
+
+static void relax(const struct pool *pool, unsigned spins)
+{
+    if (pool->crowded || spins % SPINS_PER_YIELD == 0)
+        (void)sched_yield();
+    else
+        spin_pause();
+}
+
+static int64_t nanoseconds(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static unsigned await_change(struct pool *pool, unsigned seen)
+{
+    int64_t deadline = 0;
+    unsigned epoch;
+    for (unsigned spins = 1; (epoch = atomic_load(&pool->epoch)) == seen; spins++) {
+        relax(pool, spins);
+        if (spins % SPINS_PER_YIELD != 0)
+            continue;
+        int64_t now = nanoseconds();
+        deadline = deadline ? deadline : now + SPIN_NANOSECONDS;
+        if (now < deadline)
+            continue;
+        (void)pthread_mutex_lock(&pool->lock);
+        atomic_fetch_add(&pool->sleepers, 1);
+        while (atomic_load(&pool->epoch) == seen)
+            (void)pthread_cond_wait(&pool->wake, &pool->lock);
+        atomic_fetch_sub(&pool->sleepers, 1);
+        (void)pthread_mutex_unlock(&pool->lock);
+    }
+    return epoch;
+}
+
+static void *serve(void *argument)
+{
+    struct member *self = argument;
+    struct pool *pool = self->pool;
+    (void)float_mode_enter();
+    for (unsigned seen = 0; !atomic_load(&pool->stopping);) {
+        seen = await_change(pool, seen);
+        if (seen % 2 == 0)
+            continue;
+        atomic_fetch_add(&pool->inside, 1);
+        if (atomic_load(&pool->epoch) == seen && self - pool->members < pool->shares)
+            work(pool, self);
+        atomic_fetch_sub(&pool->inside, 1);
+    }
+    return NULL;
+}
+
+static void announce(struct pool *pool, unsigned step)
+{
+    atomic_fetch_add(&pool->epoch, step);
+    if (atomic_load(&pool->sleepers) > 0) {
+        (void)pthread_mutex_lock(&pool->lock);
+        (void)pthread_mutex_unlock(&pool->lock);
+        (void)pthread_cond_broadcast(&pool->wake);
+    }
+}
+
+/* Also runs in a forked child, which has none of the threads and maybe a locked mutex. Returns
+ * whether all the threads started. */
+static bool start_threads(struct pool *pool)
+{
+    (void)pthread_mutex_init(&pool->lock, NULL);
+    (void)pthread_cond_init(&pool->wake, NULL);
+    atomic_store(&pool->epoch, 0);
+    atomic_store(&pool->inside, 0);
+    atomic_store(&pool->sleepers, 0);
+    pool->fork_depth = fork_depth();
+    /* The host's signal handlers must not run on the library's threads. */
+    sigset_t all;
+    sigset_t before;
+    (void)sigfillset(&all);
+    (void)pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (pool->started = 1; pool->started < pool->size; pool->started++) {
+        struct member *member = &pool->members[pool->started];
+        if (pthread_create(&member->thread, NULL, serve, member) != 0)
+            break;
+    }
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pool->started == pool->size;
+}
+
+void parallel(struct worker *worker, int64_t count, int64_t cost, task_function *run, void *job)
+{
+    int shares = (int)lesser(threads_for(worker, cost), count);
+    if (shares <= 1) {
+        for (int64_t index = 0; index < count; index++)
+            run_task(worker, run, job, index);
+        return;
+    }
+    struct pool *pool = worker->context->pool;
+    if (pool->fork_depth != fork_depth())
+        (void)start_threads(pool); /* Whoever is there takes the shares of those who are not. */
+    pool->run = run;
+    pool->job = job;
+    pool->shares = shares;
+    pool->used = true;
+    for (int i = 0; i < shares; i++) {
+        atomic_store_explicit(&pool->members[i].next, count * i / shares, memory_order_relaxed);
+        pool->members[i].end = count * (i + 1) / shares;
+    }
+    announce(pool, 1);
+    work(pool, &pool->members[0]);
+    atomic_fetch_add(&pool->epoch, 1);
+    for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++)
+        relax(pool, spins);
+
+    attn_status failure = atomic_load_explicit(&pool->failure, memory_order_relaxed);
+    if (failure != ATTN_OK) {
+        atomic_store(&pool->failure, ATTN_OK);
+        give_up(worker, failure == ATTN_CANCELLED ? FAIL(failure, "the call was cancelled")
+                                                  : OUT_OF_MEMORY("a thread's working space"));
+    }
+}
+
+struct rows_job {
+    rows_function *run;
+    void *job;
+    int64_t rows, parts;
+};
+
+static void run_rows(struct worker *worker, void *job, int64_t index)
+{
+    const struct rows_job *split = job;
+    split->run(worker, split->job, split->rows * index / split->parts,
+               split->rows * (index + 1) / split->parts);
+}
+
+void parallel_rows(struct worker *worker, int64_t rows, int64_t row_cost, rows_function *run,
+                   void *job)
+{
+    int64_t cost = times(rows, row_cost);
+    int64_t threads = threads_for(worker, cost);
+    int64_t parts_each = lesser(divide_up(cost / threads + 1, 8L * PARALLEL_COST), 64);
+    struct rows_job split = {run, job, rows, lesser(rows, threads * parts_each)};
+    parallel(worker, split.parts, cost, run_rows, &split);
+}
+
+attn_status pool_create(attn_context *context, struct pool **created)
+{
+    int size = context->threads;
+    struct pool *pool = heap_allocate(1, sizeof *pool + (size_t)size * sizeof *pool->members);
+    if (!pool)
+        return OUT_OF_MEMORY("the context");
+    pool->size = size;
+    pool->crowded = size > 1 && size > available_cpus();
+    for (int i = 0; i < size; i++) {
+        struct member *member = &pool->members[i];
+        member->pool = pool;
+        member->worker.context = context;
+        member->worker.arena = &member->scratch;
+        member->worker.threads = 1;
+    }
+    if (!start_threads(pool)) {
+        int started = pool->started;
+        pool_free(pool);
+        return FAIL(ATTN_OUT_OF_MEMORY, "could start only %d of %d threads", started, size);
+    }
+    *created = pool;
+    return ATTN_OK;
+}
+
+void pool_free(struct pool *pool)
+{
+    if (pool->fork_depth == fork_depth()) {
+        atomic_store(&pool->stopping, true);
+        announce(pool, 2);
+        for (int i = 1; i < pool->started; i++)
+            (void)pthread_join(pool->members[i].thread, NULL);
+        (void)pthread_cond_destroy(&pool->wake);
+        (void)pthread_mutex_destroy(&pool->lock);
+    }
+    for (int i = 0; i < pool->size; i++)
+        arena_destroy(&pool->members[i].scratch);
+    heap_free(pool);
+}
+
+void pool_level_scratch(struct pool *pool)
+{
+    if (!pool->used)
+        return;
+    pool->used = false;
+    size_t peak = 0;
+    for (int i = 0; i < pool->size; i++)
+        peak = pool->members[i].scratch.peak > peak ? pool->members[i].scratch.peak : peak;
+    for (int i = 0; i < pool->size; i++)
+        arena_reset(&pool->members[i].scratch, peak);
+}

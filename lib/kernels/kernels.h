@@ -1,0 +1,130 @@
+/* The vector kernels. Each is written once in vector/, and compiled for every instruction set.
+ * A kernel runs on one thread, takes any length, and touches nothing past its arrays' ends. */
+#ifndef ATTN_KERNELS_KERNELS_H
+#define ATTN_KERNELS_KERNELS_H
+
+#include <stdbool.h>
+
+#include "core/matrix.h"
+
+/* c = start + a b, each element summed in order of depth, so its bits do not depend on how a larger
+ * product was cut into these. With `panel` the kernels' panel width:
+ *   a(i, k) = a[i * a_row + k * a_step]
+ *   b(k, j) = b[j / panel * b_panel + k * b_step + j % panel]
+ * which covers both a plain matrix (b_panel = panel) and a packed one (b_step = panel). */
+struct product {
+    struct matrix c;
+    int64_t depth;
+    const float *a;
+    int64_t a_row, a_step;
+    const float *b;
+    int64_t b_step, b_panel;
+    const float *start;   /* NULL for zero; may be c. */
+    int64_t start_stride; /* 0 for a bias. */
+    bool b_is_cold;       /* b is packed, and not yet in this core's cache: fetch ahead. */
+};
+
+/* One row of a cell's step. Gate arrays hold the gates side by side, each `width` wide. */
+struct gates {
+    int64_t width;
+    const float *input; /* W x + b */
+    float *recurrent;   /* U h + b; replaced by what the backward pass needs. */
+    float *extra;       /* Kept for the backward pass too; each kernel says what. */
+    float *hidden;      /* Advanced in place. */
+    float *cell;
+};
+
+/* One row of a cell's backward step. `hidden` and `cell` turn from the gradients of the new state
+ * into those of the old, less the share that flows through U. */
+struct gate_gradients {
+    int64_t width;
+    const float *gates, *extra, *previous_hidden, *previous_cell;
+    float *input, *recurrent, *hidden, *cell;
+};
+
+/* One query's additive scores against some keys: v . tanh(query + key). The exponentials
+ * e^(2 query) and e^(2 key) are optional; see exponentiate. */
+struct additive {
+    const float *v, *query, *query_exp;
+    struct matrix keys, keys_exp;
+};
+
+/* One slice of an optimizer's update. The gradient is scaled on the way in, and left zero. */
+struct update {
+    int64_t count;
+    float *value, *gradient, *first, *second;
+    float scale, rate, beta1, beta2, epsilon;
+    float shrink;        /* Multiplies the value first: weight decay. */
+    float second_unbias; /* Adam's 1 / sqrt(1 - beta2^t). */
+};
+
+struct kernels {
+    const char *name;
+    int lanes;
+    int panel; /* Columns in a panel of a packed matrix. */
+
+    /* Products. Packing writes panels of [depth, panel], the last one padded with zeros. */
+    void (*multiply)(const struct product *product);
+    void (*pack)(float *panels, struct matrix b);
+    void (*pack_transposed)(float *panels, struct matrix b_transposed);
+    /* c(i, j) = a_i . b_j, for a few rows of a, where packing b would cost more than the product.
+     */
+    void (*dots)(struct matrix c, struct matrix a, struct matrix b);
+
+    /* Rows. An output may be one of the inputs. */
+    void (*scale)(float *y, const float *x, float factor, int64_t n);
+    void (*add_scaled)(float *y, const float *x, float factor, int64_t n); /* y += factor x */
+    void (*scale_shift)(float *y, float factor, float shift, int64_t n);
+    float (*dot)(const float *x, const float *y, int64_t n);
+    float (*sum)(const float *x, int64_t n);
+    /* Keeps each element with probability 1 - rate, scaled up; the same key gives the same mask. */
+    void (*dropout)(float *x, float rate, uint64_t key, int64_t n);
+
+    /* Softmax. max skips NaN, and is -inf if nothing else is there. */
+    float (*max)(const float *x, int64_t n);
+    float (*exp_sum)(float *y, const float *x, float shift,
+                     int64_t n); /* y = e^(x - shift), or NULL */
+    /* One block of a running softmax, for each row: raises maxima[i] to cover the row, replaces the
+     * row with e^(x - maxima[i]), and updates sums[i]. What was summed before shrinks by
+     * shrinks[i]. Rows are padded with -inf to whole vectors. */
+    void (*softmax_block)(struct matrix scores, float *maxima, float *sums, float *shrinks);
+    /* dy = p (dy - delta) */
+    void (*softmax_backward)(float *dy, const float *p, float delta, int64_t n);
+    /* The first index with x > threshold, or n. */
+    int64_t (*first_above)(const float *x, float threshold, int64_t n);
+
+    /* Activations. The backward ones take the output y, and turn its gradient into the input's. */
+    void (*tanh)(float *y, const float *x, int64_t n);
+    void (*tanh_backward)(float *dy, const float *y, int64_t n);
+    void (*relu)(float *y, const float *x, int64_t n);
+    void (*relu_backward)(float *dy, const float *y, int64_t n);
+    void (*maxout)(float *y, const float *x, int64_t n); /* x is 2 n wide. */
+    void (*maxout_backward)(float *dx, const float *dy, const float *x, int64_t n);
+
+    /* Additive scores. exponentiate gives e^(2 x), or marks a row that is out of range. */
+    void (*exponentiate)(float *y, const float *x, int64_t n);
+    void (*additive_scores)(float *scores, const struct additive *additive);
+    /* Adds to the gradients of v, the query and the keys, from those of the scores. */
+    void (*additive_backward)(const struct additive *additive, const float *d_scores, float *d_v,
+                              float *d_query, struct matrix d_keys);
+
+    /* Cells. The reset-before GRU has a product between its two halves. */
+    void (*gru)(const struct gates *row);
+    void (*gru_reset)(const struct gates *row);
+    void (*gru_update)(const struct gates *row);
+    void (*lstm)(const struct gates *row);
+    void (*gru_backward)(const struct gate_gradients *row);
+    void (*gru_update_backward)(const struct gate_gradients *row);
+    void (*gru_reset_backward)(const struct gate_gradients *row, const float *d_reset_hidden);
+    void (*lstm_backward)(const struct gate_gradients *row);
+
+    /* Optimizers. */
+    void (*adam)(const struct update *update);
+    void (*adadelta)(const struct update *update);
+    void (*sgd)(const struct update *update);
+};
+
+/* The best that the processor has and ATTN_ISA allows, chosen when the library is loaded. */
+extern const struct kernels *kernels;
+
+#endif

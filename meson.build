@@ -12,3 +12,4 @@ public_includes = include_directories('include')
 install_subdir('include/attn', install_dir: get_option('includedir'))
 
 subdir('lib')
+subdir('tests')

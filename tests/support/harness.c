@@ -1,0 +1,179 @@
+#include "support/harness.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/draw.h"
+
+struct deferred {
+    void (*release)(void *);
+    void *pointer;
+};
+
+struct mapping {
+    void *start;
+    size_t size;
+};
+
+static struct deferred *deferred;
+static size_t deferred_count, deferred_capacity;
+static TCase *tests;
+static char current_case[400];
+
+void at_test_end(void (*release)(void *), void *pointer)
+{
+    if (deferred_count == deferred_capacity) {
+        deferred_capacity = 2 * deferred_capacity + 1024;
+        struct deferred *grown = realloc(deferred, deferred_capacity * sizeof *deferred);
+        ASSERT_THAT(grown, "the test ran out of memory");
+        deferred = grown;
+    }
+    deferred[deferred_count++] = (struct deferred){release, pointer};
+}
+
+size_t test_mark(void)
+{
+    return deferred_count;
+}
+
+void test_rewind(size_t mark)
+{
+    while (deferred_count > mark) {
+        struct deferred last = deferred[--deferred_count];
+        last.release(last.pointer);
+    }
+}
+
+void *test_allocate(int64_t count, size_t size)
+{
+    size_t bytes = (size_t)count * size;
+    void *memory = malloc(bytes ? bytes : 1); /* Not calloc(), which some tests make fail. */
+    ASSERT_THAT(memory, "the test ran out of memory");
+    at_test_end(free, memory);
+    return memset(memory, 0, bytes);
+}
+
+static void unmap(void *pointer)
+{
+    const struct mapping *mapping = pointer;
+    munmap(mapping->start, mapping->size);
+}
+
+void *test_allocate_guarded(size_t bytes, bool guard_after)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t usable = (bytes / page + 1) * page;
+    struct mapping *mapping = test_allocate(1, sizeof *mapping);
+    mapping->size = usable + 2 * page;
+    mapping->start = mmap(NULL, mapping->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ASSERT_THAT(mapping->start != MAP_FAILED, "the test ran out of mappings");
+    at_test_end(unmap, mapping);
+    char *first = (char *)mapping->start + page;
+    ASSERT_THAT(mprotect(first, usable, PROT_READ | PROT_WRITE) == 0, "mprotect failed");
+    return guard_after ? first + usable - bytes : first;
+}
+
+void describe_case(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(current_case, sizeof current_case, format, arguments);
+    va_end(arguments);
+}
+
+void fail_at(const char *file, int line, const char *format, ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    _ck_assert_failed(file, line, "Failed", "%s%s%s", message, *current_case ? "; in " : "",
+                      current_case);
+    abort();
+}
+
+void assert_status(const char *file, int line, const char *call, attn_status actual,
+                   attn_status expected, const char *text)
+{
+    const char *message = actual == ATTN_OK ? "" : attn_last_error();
+    if (actual != expected)
+        fail_at(file, line, "%s gave '%s', not '%s' (%s)", call, attn_status_name(actual),
+                attn_status_name(expected), message);
+    if (!strstr(message, text))
+        fail_at(file, line, "%s said '%s', without '%s'", call, message, text);
+}
+
+void assert_near(const char *file, int line, const char *name, double actual, double expected,
+                 double tolerance)
+{
+    if (actual != expected && !(fabs(actual - expected) <= tolerance))
+        fail_at(file, line, "%s is %.9g, not within %.2g of %.9g", name, actual, tolerance,
+                expected);
+}
+
+void add_loop_test(const TTest *test, int count)
+{
+    const char *only = getenv("ATTN_TEST_ONLY");
+    if (!only || strcmp(only, test->name) == 0)
+        tcase_add_loop_test(tests, test, 0, count);
+}
+
+void add_test(const TTest *test)
+{
+    add_loop_test(test, 1);
+}
+
+static void start_afresh(void)
+{
+    test_rewind(0);
+    draw_seed(0);
+    *current_case = '\0';
+}
+
+/* Prints each result as a line of TAP, and counts the failures. */
+static int report(SRunner *runner)
+{
+    int count = srunner_ntests_run(runner), failures = 0;
+    TestResult **results = srunner_results(runner);
+    printf("1..%d\n", count);
+    for (int i = 0; i < count; i++) {
+        const char *message = tr_msg(results[i]);
+        const char *file = tr_lfile(results[i]) ? tr_lfile(results[i]) : "";
+        bool skipped = strncmp(message, SKIP_PREFIX, strlen(SKIP_PREFIX)) == 0;
+        bool passed = tr_rtype(results[i]) == CK_PASS;
+        printf("%s %d - %s:%d", passed || skipped ? "ok" : "not ok", i + 1, file,
+               tr_lno(results[i]));
+        if (!passed)
+            printf(skipped ? " # %s" : ": %s", message);
+        printf("\n");
+        failures += !passed && !skipped;
+    }
+    free(results);
+    return failures;
+}
+
+int main(void)
+{
+    Suite *suite = suite_create("libattn");
+    tests = tcase_create("all");
+    tcase_set_timeout(tests, 0); /* Meson has the clock. */
+    tcase_add_checked_fixture(tests, start_afresh, start_afresh);
+    add_tests();
+    suite_add_tcase(suite, tests);
+
+    SRunner *runner = srunner_create(suite);
+    if (!getenv("CK_FORK"))
+        srunner_set_fork_status(runner, CK_NOFORK);
+    srunner_run_all(runner, CK_SILENT);
+    int failures = report(runner);
+    srunner_free(runner);
+    test_rewind(0);
+    free(deferred);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,1 +1,11 @@
-library_sources += files()
+if import('fs').exists('../kernels/dispatch.c')
+  library_sources += files(
+    'advance.c',
+    'hypotheses.c',
+    'ranking.c',
+    'row.c',
+    'sample.c',
+    'search.c',
+    'shortlist.c',
+  )
+endif

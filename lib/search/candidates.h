@@ -1,0 +1,49 @@
+/* Choosing the tokens that may extend a live row. */
+#ifndef ATTN_SEARCH_CANDIDATES_H
+#define ATTN_SEARCH_CANDIDATES_H
+
+#include "search/state.h"
+
+struct candidate {
+    float log_probability; /* Of the whole hypothesis. */
+    float value;           /* The token's score as it was given. */
+    float token_score;
+    int32_t row, token, sample;
+};
+
+/* The best of the candidates offered. Their order is total, so what is kept does not depend on how
+ * the rows were shared among threads. A heap with the worst at the top, until it is sorted. */
+struct shortlist {
+    struct candidate *entries;
+    int32_t count, capacity;
+};
+
+/* Returns whether the candidate was kept. */
+bool shortlist_offer(struct shortlist *list, struct candidate candidate);
+
+/* Puts the best first. */
+void shortlist_sort(struct shortlist *list);
+
+/* The model's scores for a live row. A token's log-probability is values[token] - max - log_sum. */
+struct row {
+    const float *values;
+    float max, log_sum;
+    int32_t index, vocabulary;
+    const struct node *node;
+    const bool *banned; /* [vocabulary], or NULL. */
+};
+
+/* The row may point into scratch memory. */
+struct row row_prepare(struct worker *worker, const attn_search *search, int32_t index,
+                       const float *scores, bool are_logits);
+
+struct candidate row_candidate(const struct row *row, int32_t token);
+
+/* Offers every token that is neither banned nor impossible. */
+void row_offer(const struct row *row, struct shortlist *list);
+
+/* Appends a draw for each of `count` samples from the row's own on, unless no token is possible. */
+void row_sample(struct worker *worker, const attn_search *search, const struct row *row,
+                int32_t count, struct shortlist *list);
+
+#endif

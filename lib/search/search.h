@@ -1,0 +1,18 @@
+/* The search, for callers that are already inside a call. */
+#ifndef ATTN_SEARCH_SEARCH_H
+#define ATTN_SEARCH_SEARCH_H
+
+#include <attn/search.h>
+
+#include "core/call.h"
+
+/* The defaults, overlaid with `given` unless it is NULL. attn_search_create() checks the values. */
+attn_status search_options_read(attn_search_options *known, const attn_search_options *given);
+
+/* attn_search_advance() on checked arrays with one row for each live row. `weights` and
+ * `attachments` may be absent, at every step or none. The weights serve the coverage penalty, and
+ * reach the hypotheses under ATTN_SEARCH_KEEP_WEIGHTS. Gives back the scratch memory it takes. */
+void search_advance(struct worker *worker, attn_search *search, struct matrix scores,
+                    bool are_logits, struct matrix weights, struct matrix attachments);
+
+#endif

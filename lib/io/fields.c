@@ -1,0 +1,127 @@
+#include "io/fields.h"
+
+#include <inttypes.h>
+
+#include "io/numbers.h"
+
+static struct number_text natural_text(uint64_t value)
+{
+    struct number_text result;
+    (void)snprintf(result.text, sizeof result.text, "%" PRIu64, value);
+    return result;
+}
+
+/* The value's bits, which are 0 for what an optional field leaves out. */
+static uint64_t bits_of(const struct field *field, const char *member)
+{
+    if (field->kind == FIELD_INT64 || field->kind == FIELD_UINT64)
+        return *(const uint64_t *)member;
+    uint32_t bits;
+    memcpy(&bits, member, sizeof bits);
+    return field->kind == FIELD_FLAG ? bits & field->mask : bits;
+}
+
+static void write_field(struct writer *writer, const char *prefix, const struct field *field,
+                        const char *member)
+{
+    uint64_t bits = bits_of(field, member);
+    if (field->is_optional && bits == 0)
+        return;
+    struct number_text number =
+        field->kind == FIELD_REAL ? real_text(*(const float *)member) : natural_text(bits);
+    const char *text = field->kind == FIELD_CHOICE ? field->choices[bits]
+                       : field->kind == FIELD_FLAG ? "true"
+                                                   : number.text;
+    writer_add_metadata(writer, prefix, field->key, text);
+}
+
+void fields_write(struct writer *writer, const char *prefix, const struct field *fields,
+                  const void *record)
+{
+    struct number_style style;
+    if (plain_numbers_begin(&style) != ATTN_OK) {
+        writer->incomplete = true;
+        return;
+    }
+    for (const struct field *field = fields; field->key; field++)
+        write_field(writer, prefix, field, (const char *)record + field->offset);
+    plain_numbers_end(&style);
+}
+
+static bool parse_choice(const char *text, const char *const *choices, int32_t *value)
+{
+    for (*value = 0; choices[*value]; ++*value) {
+        if (strcmp(text, choices[*value]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool parse_field(const struct field *field, const char *text, char *member)
+{
+    uint64_t natural = 0;
+    switch (field->kind) {
+    case FIELD_INT32:
+        if (!parse_natural(text, INT32_MAX, &natural))
+            return false;
+        *(int32_t *)member = (int32_t)natural;
+        return true;
+    case FIELD_INT64:
+        /* These count, so they need room to go on. */
+        return parse_natural(text, INT64_MAX / 2, (uint64_t *)member);
+    case FIELD_UINT64:
+        return parse_natural(text, UINT64_MAX, (uint64_t *)member);
+    case FIELD_REAL:
+        return parse_real(text, (float *)member);
+    case FIELD_CHOICE:
+        return parse_choice(text, field->choices, (int32_t *)member);
+    case FIELD_FLAG:
+        if (strcmp(text, "true") != 0)
+            return strcmp(text, "false") == 0;
+        *(uint32_t *)member |= field->mask;
+        return true;
+    }
+    return false;
+}
+
+static attn_status read_field(const attn_file *file, const char *key, const struct field *field,
+                              char *member)
+{
+    const char *text = attn_file_metadata(file, key);
+    REQUIRE_SOUND(text || field->is_optional, "the metadata lacks '%s'", key);
+    if (!text || parse_field(field, text, member))
+        return ATTN_OK;
+    REQUIRE_SOUND(field->kind == FIELD_CHOICE, "metadata '%s' cannot be '%.200s'", key, text);
+    return FAIL(ATTN_UNSUPPORTED, "'%s' is '%.200s', which libattn %s does not know", key, text,
+                attn_version());
+}
+
+static attn_status check_keys(const attn_file *file, const char *prefix, const struct field *fields)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (file->metadata, key, value) {
+        const char *name = after_prefix(key, prefix);
+        const struct field *field = fields;
+        while (name && field->key && strcmp(field->key, name) != 0)
+            field++;
+        if (name && !field->key)
+            return FAIL(ATTN_UNSUPPORTED, "the file sets '%.200s', which libattn %s does not know",
+                        key, attn_version());
+    }
+    return ATTN_OK;
+}
+
+attn_status fields_read(const attn_file *file, const char *prefix, const struct field *fields,
+                        void *record)
+{
+    TRY(check_keys(file, prefix, fields));
+    struct number_style style;
+    TRY(plain_numbers_begin(&style));
+    attn_status status = ATTN_OK;
+    for (const struct field *field = fields; status == ATTN_OK && field->key; field++)
+        status = read_field(file, full_name(prefix, field->key).text, field,
+                            (char *)record + field->offset);
+    plain_numbers_end(&style);
+    return status;
+}

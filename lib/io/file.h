@@ -1,0 +1,76 @@
+/* Reading a safetensors file: 8 bytes of length, a JSON header, then the tensors' bytes. */
+#ifndef ATTN_IO_FILE_H
+#define ATTN_IO_FILE_H
+
+#include <attn/file.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "core/heap.h"
+#include "core/status.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Tensors are read and written as they lie in memory, which must be little-endian."
+#endif
+
+#define METADATA_KEY "__metadata__"
+
+enum {
+    LENGTH_BYTES = 8,
+    MAX_HEADER = 8 << 20,   /* Some 80,000 tensors. Parsed, JSON can take 100 times its size. */
+    CHUNK_BYTES = 256 << 10 /* Stays in the cache between a read and its checksum. */
+};
+
+#define REQUIRE_SOUND(condition, ...)                                                              \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            return FAIL(ATTN_BAD_FILE, __VA_ARGS__);                                               \
+    } while (0)
+
+/* A tensor in a file. Its strings belong to the parsed header. */
+struct stored {
+    const char *name, *dtype;
+    int64_t offset, size; /* In bytes, from the start of the file. */
+    attn_tensor view;     /* No data; type 0 if attn_tensor cannot express the tensor. */
+    bool is_summed;       /* Whether checked_read() has set `crc`. */
+    uint32_t crc;
+};
+
+struct attn_file {
+    struct object object;
+    char *path;        /* NULL for a file in memory. */
+    int descriptor;    /* Read, never mapped: a mapped file that shrinks kills the process. */
+    const char *bytes; /* Of a file in memory. */
+    void *copy;        /* `bytes`, if the file owns them. */
+    int64_t size;
+
+    char *header; /* The bytes before the first tensor's. */
+    int64_t header_size;
+    json_t *json, *metadata; /* The latter may be NULL. */
+    int32_t count;
+    struct stored *tensors; /* In order of name. */
+    struct stored **layout; /* In the file's order, which leaves no gap and no overlap. */
+};
+
+/* attn_file_open_memory() without the copy; the bytes must outlive the file. */
+attn_status file_borrow(const void *bytes, size_t size, attn_file **file);
+
+/* Reads and checks the header of a file whose source and size are set. */
+attn_status file_parse(attn_file *file);
+
+attn_status file_read_at(const attn_file *file, int64_t offset, int64_t size, void *to);
+
+/* NULL if there is no such tensor. */
+struct stored *file_find(const attn_file *file, const char *name);
+
+/* What follows `prefix` in `name`, or NULL if it does not start so. */
+const char *after_prefix(const char *name, const char *prefix);
+
+/* The safetensors name of an attn_type. */
+const char *dtype_name(int32_t type);
+
+/* Passes `status` on. If it is a failure, puts `path` (unless NULL) before the message, and masks
+ * the control characters that a file's names may have brought into it. */
+attn_status blame(const char *path, attn_status status);
+
+#endif

@@ -1,0 +1,184 @@
+#include "io/writer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/arithmetic.h"
+#include "core/tensor.h"
+#include "io/atomic.h"
+#include "io/checksum.h"
+
+struct outgoing {
+    struct full_name name;
+    attn_tensor view;
+};
+
+struct full_name full_name(const char *prefix, const char *name)
+{
+    struct full_name joined;
+    (void)snprintf(joined.text, sizeof joined.text, "%s%s", prefix, name);
+    return joined;
+}
+
+void writer_add_metadata(struct writer *writer, const char *prefix, const char *key,
+                         const char *value)
+{
+    if (!writer->metadata)
+        writer->metadata = json_object();
+    if (json_object_set_new(writer->metadata, full_name(prefix, key).text, json_string(value)) != 0)
+        writer->incomplete = true;
+}
+
+void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
+                       attn_tensor view)
+{
+    if (writer->count == writer->capacity) {
+        struct outgoing *grown = heap_allocate(2 * writer->capacity + 32, sizeof *grown);
+        if (!grown) {
+            writer->incomplete = true;
+            return;
+        }
+        if (writer->tensors)
+            memcpy(grown, writer->tensors, (size_t)writer->count * sizeof *grown);
+        heap_free(writer->tensors);
+        writer->tensors = grown;
+        writer->capacity = 2 * writer->capacity + 32;
+    }
+    writer->tensors[writer->count++] = (struct outgoing){full_name(prefix, name), view};
+}
+
+void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
+                      const float *values)
+{
+    for (int32_t i = 0; i < table->count; i++) {
+        const struct entry *entry = &table->entries[i];
+        const float *data = values ? values + entry->offset : entry->parameter->value.data;
+        writer_add_tensor(writer, prefix, entry->name, parameter_view(entry->parameter, data));
+    }
+}
+
+/* Wider types go first, which leaves every tensor aligned. */
+static int compare_outgoing(const void *left, const void *right)
+{
+    const struct outgoing *a = left;
+    const struct outgoing *b = right;
+    int narrower = (int)type_size(b->view.type) - (int)type_size(a->view.type);
+    return narrower ? narrower : strcmp(a->name.text, b->name.text);
+}
+
+static int64_t bytes_of(const attn_tensor *view)
+{
+    return elements_of(view) * (int64_t)type_size(view->type);
+}
+
+/* NULL when out of memory, which Jansson's functions pass on. */
+static json_t *json_sizes(int count, const int64_t *sizes)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++) {
+        if (json_array_append_new(list, json_integer(sizes[i])) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return list;
+}
+
+static bool describe_tensor(json_t *header, const struct outgoing *tensor, int64_t offset)
+{
+    const attn_tensor *view = &tensor->view;
+    int64_t offsets[] = {offset, offset + bytes_of(view)};
+    json_t *entry = json_object();
+    return json_object_set_new(header, tensor->name.text, entry) == 0 &&
+           json_object_set_new(entry, "dtype", json_string(dtype_name(view->type))) == 0 &&
+           json_object_set_new(entry, "shape", json_sizes(view->rank, view->shape)) == 0 &&
+           json_object_set_new(entry, "data_offsets", json_sizes(2, offsets)) == 0;
+}
+
+static json_t *describe_file(const struct writer *writer)
+{
+    json_t *header = json_object();
+    bool described = !writer->metadata || !json_object_set(header, METADATA_KEY, writer->metadata);
+    int64_t offset = 0;
+    for (int64_t i = 0; described && i < writer->count; i++) {
+        described = describe_tensor(header, &writer->tensors[i], offset);
+        offset += bytes_of(&writer->tensors[i].view);
+    }
+    if (described)
+        return header;
+    json_decref(header);
+    return NULL;
+}
+
+/* The length, the JSON, and spaces up to a multiple of 8 bytes. NULL when out of memory. */
+static char *format_header(const struct writer *writer, int64_t *size)
+{
+    const size_t flags = JSON_COMPACT | JSON_SORT_KEYS;
+    json_t *json = describe_file(writer);
+    size_t length = json ? json_dumpb(json, NULL, 0, flags) : 0;
+    uint64_t padded = (uint64_t)round_up((int64_t)length, LENGTH_BYTES);
+    *size = LENGTH_BYTES + (int64_t)padded;
+    char *header = length ? heap_allocate(*size, 1) : NULL;
+    if (header) {
+        memcpy(header, &padded, LENGTH_BYTES);
+        memset(header + LENGTH_BYTES, ' ', (size_t)padded);
+        if (json_dumpb(json, header + LENGTH_BYTES, length, flags) != length) {
+            heap_free(header);
+            header = NULL;
+        }
+    }
+    json_decref(json);
+    return header;
+}
+
+/* Nothing is written that could not be read back. */
+static attn_status check_limits(const struct writer *writer, int64_t header_size)
+{
+    if (header_size - LENGTH_BYTES > MAX_HEADER)
+        return FAIL(ATTN_UNSUPPORTED, "the header would pass the limit of %d bytes", MAX_HEADER);
+    for (int64_t i = 0; i < writer->count; i++) {
+        const struct outgoing *tensor = &writer->tensors[i];
+        if (width_of(&tensor->view) > INT32_MAX)
+            return FAIL(ATTN_UNSUPPORTED, "'%s' has %" PRId64 " elements, but the limit is %d",
+                        tensor->name.text, width_of(&tensor->view), INT32_MAX);
+    }
+    return ATTN_OK;
+}
+
+static attn_status write_file(const struct writer *writer, char *header, int64_t header_size,
+                              const char *path)
+{
+    TRY(check_limits(writer, header_size));
+    struct piece *pieces = heap_allocate(1 + writer->count, sizeof *pieces);
+    if (!pieces)
+        return OUT_OF_MEMORY("the header");
+    pieces[0] = (struct piece){header, header_size};
+    for (int64_t i = 0; i < writer->count; i++) {
+        const attn_tensor *view = &writer->tensors[i].view;
+        pieces[1 + i] = (struct piece){view->data, bytes_of(view)};
+    }
+    char *place = checksum_place(header, header_size);
+    if (place) {
+        uint32_t crc = 0;
+        for (int64_t i = 0; i <= writer->count; i++)
+            crc = checksum_add(crc, pieces[i].bytes, pieces[i].size);
+        checksum_write(place, crc);
+    }
+    attn_status status = write_atomically(path, pieces, 1 + writer->count);
+    heap_free(pieces);
+    return status;
+}
+
+attn_status writer_save(struct writer *writer, const char *path)
+{
+    if (writer->tensors)
+        qsort(writer->tensors, (size_t)writer->count, sizeof *writer->tensors, compare_outgoing);
+    int64_t size = 0;
+    char *header = writer->incomplete ? NULL : format_header(writer, &size);
+    attn_status status =
+        header ? write_file(writer, header, size, path) : OUT_OF_MEMORY("the header");
+    heap_free(header);
+    heap_free(writer->tensors);
+    json_decref(writer->metadata);
+    return blame(path, status);
+}

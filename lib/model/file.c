@@ -1,0 +1,198 @@
+#include "model/file.h"
+
+#include "core/check.h"
+#include "core/tensor.h"
+#include "io/checksum.h"
+#include "io/fields.h"
+
+#define FORMAT_KEY "attn.format"
+#define FORMAT_VERSION "1"
+#define MODEL_PREFIX "model."
+#define ASSET_PREFIX "asset."
+
+/* In the order of the enums' values. */
+static const char *const cells[] = {"rnn", "rnn_relu", "gru", "gru_reset_before", "lstm", NULL};
+static const char *const wirings[] = {"bahdanau", "luong", "conditional", NULL};
+static const char *const scores[] = {"scaled",   "dot",  "additive", "general",
+                                     "location", "none", NULL};
+static const char *const modes[] = {"soft", "hard", "sample", NULL};
+static const char *const activations[] = {"none", "tanh", "relu", "maxout", NULL};
+static const char *const first_states[] = {"bridge", "last", "zero", "mean", NULL};
+static const char *const fixed_contexts[] = {"both", "forward", "none", NULL};
+
+static const struct field configuration[] = {
+    NUMBER_FIELD(attn_model_options, source_vocabulary, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, target_vocabulary, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, start_id, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, end_id, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, embedding_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, encoder_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, decoder_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, encoder_layers, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, decoder_layers, FIELD_INT32),
+    CHOICE_FIELD(attn_model_options, cell, cells),
+    CHOICE_FIELD(attn_model_options, wiring, wirings),
+    CHOICE_FIELD(attn_model_options, score, scores),
+    CHOICE_FIELD(attn_model_options, mode, modes),
+    NUMBER_FIELD(attn_model_options, attention_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, heads, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, readout_dim, FIELD_INT32),
+    CHOICE_FIELD(attn_model_options, readout_activation, activations),
+    CHOICE_FIELD(attn_model_options, first_state, first_states),
+    CHOICE_FIELD(attn_model_options, fixed_context, fixed_contexts),
+    FLAG_FIELD(attn_model_options, "unidirectional", ATTN_MODEL_UNIDIRECTIONAL),
+    FLAG_FIELD(attn_model_options, "tie_output", ATTN_MODEL_TIE_OUTPUT),
+    FLAG_FIELD(attn_model_options, "tie_source", ATTN_MODEL_TIE_SOURCE),
+    {0},
+};
+_Static_assert(sizeof(attn_model_options) == 84, "a new option needs an optional field above");
+
+void model_write(struct writer *writer, const attn_model *model)
+{
+    writer_add_metadata(writer, "", FORMAT_KEY, FORMAT_VERSION);
+    writer_add_metadata(writer, "", CHECKSUM_KEY, BLANK_CHECKSUM);
+    fields_write(writer, MODEL_PREFIX, configuration, &model->options);
+    writer_add_table(writer, "", &model->table, NULL);
+    for (const struct asset *asset = model->assets; asset; asset = asset->next) {
+        int64_t size = (int64_t)asset->size;
+        writer_add_tensor(writer, ASSET_PREFIX, asset->name,
+                          tensor_packed(ATTN_UINT8, asset->bytes, 1, &size));
+    }
+}
+
+attn_status attn_model_save(const attn_model *model, const char *path)
+{
+    REQUIRE_SET(model);
+    REQUIRE_SET(path);
+    struct writer writer = {0};
+    model_write(&writer, model);
+    return writer_save(&writer, path);
+}
+
+static attn_status find_parameter(const attn_file *file, const char *prefix,
+                                  const struct entry *entry, struct stored **found)
+{
+    struct full_name name = full_name(prefix, entry->name);
+    *found = file_find(file, name.text);
+    REQUIRE_SOUND(*found, "tensor '%s' is missing", name.text);
+    const attn_tensor *stored = &(*found)->view;
+    attn_tensor wanted = parameter_view(entry->parameter, NULL);
+    REQUIRE_SOUND(is_same_view(stored, &wanted), "tensor '%s' is %.20s %s, but must be F32 %s",
+                  name.text, (*found)->dtype, SHAPE_OF(stored), SHAPE_OF(&wanted));
+    return ATTN_OK;
+}
+
+attn_status table_read(const attn_file *file, const char *prefix, const attn_parameters *table,
+                       float *values)
+{
+    for (int32_t i = 0; i < table->count; i++) {
+        const struct entry *entry = &table->entries[i];
+        struct stored *tensor;
+        TRY(find_parameter(file, prefix, entry, &tensor));
+        TRY(checked_read(file, tensor,
+                         values ? values + entry->offset : entry->parameter->value.data));
+        if (!values)
+            parameter_changed(entry->parameter);
+    }
+    return ATTN_OK;
+}
+
+attn_status bytes_read(const attn_file *file, struct stored *tensor, void **bytes)
+{
+    REQUIRE_SOUND(tensor->view.type == ATTN_UINT8 && tensor->view.rank == 1,
+                  "tensor '%.200s' must be a vector of U8", tensor->name);
+    *bytes = heap_allocate(tensor->size, 1);
+    return *bytes ? checked_read(file, tensor, *bytes) : OUT_OF_MEMORY("a tensor");
+}
+
+/* Last name first, so that each goes to the head of the model's sorted list. */
+static attn_status read_assets(const attn_file *file, attn_model *model)
+{
+    for (int32_t i = file->count - 1; i >= 0; i--) {
+        struct stored *tensor = &file->tensors[i];
+        const char *name = after_prefix(tensor->name, ASSET_PREFIX);
+        if (!name)
+            continue;
+        void *bytes = NULL;
+        attn_status status = bytes_read(file, tensor, &bytes);
+        if (status == ATTN_OK)
+            status = attn_model_set_asset(model, name, bytes, (size_t)tensor->size);
+        heap_free(bytes);
+        TRY(status);
+    }
+    return ATTN_OK;
+}
+
+attn_status model_read(const attn_file *file, attn_model **model)
+{
+    const char *format = attn_file_metadata(file, FORMAT_KEY);
+    REQUIRE_SOUND(format, "a safetensors file, but not a libattn model: it has no '%s'",
+                  FORMAT_KEY);
+    if (strcmp(format, FORMAT_VERSION) != 0)
+        return FAIL(ATTN_UNSUPPORTED, "the format version is %.20s, but libattn %s reads only %s",
+                    format, attn_version(), FORMAT_VERSION);
+    attn_model_options options = {.size = sizeof options};
+    TRY(fields_read(file, MODEL_PREFIX, configuration, &options));
+    TRY(model_describe(&options, model));
+
+    /* Only tensors that the file really has are given memory. */
+    attn_parameters *table = &(*model)->table;
+    struct stored *tensor;
+    for (int32_t i = 0; i < table->count; i++)
+        TRY(find_parameter(file, "", &table->entries[i], &tensor));
+    TRY(parameters_allocate(table));
+    TRY(table_read(file, "", table, NULL));
+    return read_assets(file, *model);
+}
+
+static attn_status check_all_read(const attn_file *file, const char *ignored)
+{
+    for (int32_t i = 0; i < file->count; i++) {
+        const struct stored *tensor = &file->tensors[i];
+        REQUIRE_SOUND(tensor->is_summed || (ignored && after_prefix(tensor->name, ignored)),
+                      "tensor '%.200s' has no place in the model", tensor->name);
+    }
+    return ATTN_OK;
+}
+
+attn_status model_file_verdict(const attn_file *file, const char *ignored, attn_status status)
+{
+    if (status == ATTN_OK)
+        status = check_all_read(file, ignored);
+    /* Options and names that the library refuses came from the file, not from the caller. */
+    if (status == ATTN_INVALID_ARGUMENT)
+        status = ATTN_BAD_FILE;
+    bool could_be_damage = status == ATTN_BAD_FILE || status == ATTN_UNSUPPORTED;
+    if (status == ATTN_OK || (could_be_damage && attn_file_metadata(file, CHECKSUM_KEY)))
+        TRY(blame(file->path, checksum_verify(file)));
+    return blame(file->path, status);
+}
+
+/* Closes the file. */
+static attn_status load(attn_file *file, attn_model **model)
+{
+    attn_model *loaded = NULL;
+    attn_status status = model_file_verdict(file, TRAINER_PREFIX, model_read(file, &loaded));
+    attn_file_free(file);
+    if (status == ATTN_OK)
+        *model = loaded;
+    else
+        attn_model_free(loaded);
+    return status;
+}
+
+attn_status attn_model_load(const char *path, attn_model **model)
+{
+    REQUIRE_SET(model);
+    attn_file *file = NULL;
+    TRY(attn_file_open(path, &file));
+    return load(file, model);
+}
+
+attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model)
+{
+    REQUIRE_SET(model);
+    attn_file *file = NULL;
+    TRY(file_borrow(bytes, size, &file));
+    return load(file, model);
+}

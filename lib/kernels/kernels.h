@@ -28,14 +28,15 @@ struct product {
 struct gates {
     int64_t width;
     const float *input; /* W x + b */
-    float *recurrent;   /* U h + b; replaced by what the backward pass needs. */
-    float *extra;       /* Kept for the backward pass too; each kernel says what. */
-    float *hidden;      /* Advanced in place. */
+    float *recurrent;   /* U h + b; replaced by the gates' values. */
+    float *extra;  /* Receives U h + b of gru's candidate, gru_reset's r * h, lstm's tanh c'. */
+    float *hidden; /* Advanced in place. */
     float *cell;
 };
 
 /* One row of a cell's backward step. `hidden` and `cell` turn from the gradients of the new state
- * into those of the old, less the share that flows through U. */
+ * into those of the old, less the share that flows through U. `input` receives the gradient of W x.
+ * That of U h is the same, except in gru_backward, which alone writes `recurrent`. */
 struct gate_gradients {
     int64_t width;
     const float *gates, *extra, *previous_hidden, *previous_cell;

@@ -1,1 +1,31 @@
-library_sources += files()
+library_sources += files('blas.c', 'dispatch.c', 'gemm.c', 'gemm_api.c')
+
+vector_sources = files(
+  'vector/additive.c',
+  'vector/gates.c',
+  'vector/install.c',
+  'vector/optimizers.c',
+  'vector/packing.c',
+  'vector/products.c',
+  'vector/rows.c',
+  'vector/softmax.c',
+)
+
+instruction_sets = {'baseline': ['-DLANES=4']}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-DLANES=8', '-mavx2', '-mfma'],
+    'avx512': ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'],
+  }
+endif
+
+foreach isa, flags : instruction_sets
+  kernel_libraries += static_library(
+    'attn-' + isa,
+    vector_sources,
+    c_args: library_args + flags + ['-DISA=' + isa],
+    include_directories: library_includes,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach

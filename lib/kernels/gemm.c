@@ -1,0 +1,234 @@
+#include "kernels/gemm.h"
+
+#include "core/arithmetic.h"
+#include "core/pool.h"
+#include "kernels/blas.h"
+#include "kernels/kernels.h"
+
+enum {
+    /* A task's block of c. With DEPTH_BLOCK, its operands fit in the second-level cache. */
+    ROW_BLOCK = 240,
+    COLUMN_BLOCK = 256,
+    DEPTH_BLOCK = 256,
+    /* With this few rows, a plain b is read too few times to be worth packing. */
+    FEW_ROWS = 12,
+    /* A product goes to the BLAS when every axis is this long, and b is not packed already. */
+    BLAS_CROSSOVER = 1024,
+};
+
+struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count)
+{
+    x.stored =
+        x.transposed ? slice_columns(x.stored, first, count) : slice_rows(x.stored, first, count);
+    x.panels = x.panels ? x.panels + first * kernels->panel : NULL;
+    return x;
+}
+
+struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count)
+{
+    x.stored =
+        x.transposed ? slice_rows(x.stored, first, count) : slice_columns(x.stored, first, count);
+    x.panels = x.panels ? x.panels + first / kernels->panel * x.panel_stride : NULL;
+    return x;
+}
+
+int64_t packed_size(int64_t rows, int64_t columns)
+{
+    return times(rows, round_up(columns, kernels->panel));
+}
+
+static bool always_blas(const struct worker *worker)
+{
+    return worker->context->gemm_mode == ATTN_GEMM_BLAS;
+}
+
+struct operand pack_into(const struct worker *worker, float *panels, struct operand b)
+{
+    if (always_blas(worker))
+        return b;
+    (b.transposed ? kernels->pack_transposed : kernels->pack)(panels, b.stored);
+    b.panels = panels;
+    b.panel_stride = operand_rows(b) * kernels->panel;
+    return b;
+}
+
+static void pack_panels(struct worker *worker, void *job, int64_t first, int64_t end)
+{
+    const struct operand *b = job;
+    int64_t column = first * kernels->panel;
+    struct operand part = operand_slice_columns(
+        *b, column, lesser(end * kernels->panel, operand_columns(*b)) - column);
+    (void)pack_into(worker, (float *)part.panels, part);
+}
+
+struct operand pack_operand(struct worker *worker, struct operand b)
+{
+    if (b.panels || always_blas(worker))
+        return b;
+    b.panels = scratch(worker, packed_size(operand_rows(b), operand_columns(b)), sizeof(float));
+    b.panel_stride = operand_rows(b) * kernels->panel;
+    parallel_rows(worker, divide_up(operand_columns(b), kernels->panel),
+                  b.panel_stride * ELEMENT_COST, pack_panels, &b);
+    return b;
+}
+
+/* The library's kernel, for a b that is packed or plain. */
+static void own_product(struct matrix c, struct operand a, struct operand b, struct matrix start,
+                        bool b_is_cold)
+{
+    kernels->multiply(&(struct product){
+        .c = c,
+        .depth = operand_columns(a),
+        .a = a.stored.data,
+        .a_row = a.transposed ? 1 : a.stored.stride,
+        .a_step = a.transposed ? a.stored.stride : 1,
+        .b = b.panels ? b.panels : b.stored.data,
+        .b_step = b.panels ? kernels->panel : b.stored.stride,
+        .b_panel = b.panels ? b.panel_stride : kernels->panel,
+        .start = start.data,
+        .start_stride = start.stride,
+        .b_is_cold = b_is_cold,
+    });
+}
+
+static struct matrix copy_of(struct worker *worker, struct matrix m)
+{
+    struct matrix copy = scratch_matrix(worker, m.rows, m.columns);
+    matrix_copy(copy, m);
+    return copy;
+}
+
+static void blas_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+                         struct matrix start)
+{
+    size_t mark = scratch_mark(worker);
+    a.stored = blas_accepts(a.stored) ? a.stored : copy_of(worker, a.stored);
+    b.stored = blas_accepts(b.stored) ? b.stored : copy_of(worker, b.stored);
+    struct matrix sum = blas_accepts(c) ? c : scratch_matrix(worker, c.rows, c.columns);
+    if (start.data && start.data != sum.data)
+        matrix_copy(sum, start);
+    blas_multiply(sum, a, b, start.data != NULL);
+    if (sum.data != c.data)
+        matrix_copy(c, sum);
+    scratch_rewind(worker, mark);
+}
+
+/* Settles a product that has an empty axis, and says whether it was one. */
+static bool settle_empty(struct matrix c, int64_t depth, struct matrix start)
+{
+    if (c.rows == 0 || c.columns == 0)
+        return true;
+    if (depth == 0 && !start.data)
+        matrix_clear(c);
+    else if (depth == 0 && start.data != c.data)
+        matrix_copy(c, start);
+    return depth == 0;
+}
+
+void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+               struct matrix start)
+{
+    if (settle_empty(c, operand_columns(a), start))
+        return;
+    if (always_blas(worker))
+        blas_product(worker, c, a, b, start);
+    else if (b.panels || !b.transposed)
+        own_product(c, a, b, start, false);
+    else if (!a.transposed && !start.data)
+        kernels->dots(c, a.stored, b.stored);
+    else
+        gemm(worker, c, a, b, start);
+}
+
+struct gemm_job {
+    struct matrix c, start;
+    struct operand a, b;
+    int64_t row_parts, column_parts;
+    bool on_blas;
+};
+
+/* Copies each block of an operand that the kernel would read badly: a transposed a, whose steps are
+ * a page apart, and an unpacked b. */
+static void blocked_product(struct worker *worker, struct matrix c, struct operand a,
+                            struct operand b, struct matrix start)
+{
+    int64_t depth = operand_columns(a);
+    bool pack_b = !b.panels && (b.transposed || c.rows > FEW_ROWS);
+    bool copy_a = a.transposed && c.columns > kernels->panel;
+    int64_t block = pack_b || copy_a ? divide_up(depth, divide_up(depth, DEPTH_BLOCK)) : depth;
+    float *panels = pack_b ? scratch(worker, packed_size(block, c.columns), sizeof(float)) : NULL;
+    /* An odd number of cache lines between its rows spreads the copy over all the cache's sets. */
+    struct matrix a_copy =
+        copy_a ? scratch_matrix(worker, block, round_up(c.rows, 16) | 16) : NO_MATRIX;
+    for (int64_t k = 0; k < depth; k += block, start = c) {
+        int64_t count = lesser(block, depth - k);
+        struct operand a_block = operand_slice_columns(a, k, count);
+        struct operand b_block = operand_slice_rows(b, k, count);
+        if (copy_a) {
+            struct matrix copy = {a_copy.data, count, c.rows, a_copy.stride};
+            matrix_copy(copy, a_block.stored);
+            a_block.stored = copy;
+        }
+        own_product(c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block, start,
+                    b.panels != NULL);
+    }
+}
+
+static void run_block(struct worker *worker, void *context, int64_t index)
+{
+    const struct gemm_job *job = context;
+    /* Neighbouring tasks share the larger operand's block, and so do the tasks of one thread. */
+    bool by_columns = job->c.columns >= job->c.rows;
+    int64_t row_part = by_columns ? index % job->row_parts : index / job->column_parts;
+    int64_t column_part = by_columns ? index / job->row_parts : index % job->column_parts;
+    int64_t panels = divide_up(job->c.columns, kernels->panel);
+    int64_t row = job->c.rows * row_part / job->row_parts;
+    int64_t rows = job->c.rows * (row_part + 1) / job->row_parts - row;
+    int64_t column = panels * column_part / job->column_parts * kernels->panel;
+    int64_t columns =
+        lesser(panels * (column_part + 1) / job->column_parts * kernels->panel, job->c.columns) -
+        column;
+    (job->on_blas ? blas_product : blocked_product)(
+        worker, slice_columns(slice_rows(job->c, row, rows), column, columns),
+        operand_slice_rows(job->a, row, rows), operand_slice_columns(job->b, column, columns),
+        slice_columns(slice_rows(job->start, row, rows), column, columns));
+}
+
+/* Cuts c into blocks that fit the cache, and whose number the threads divide. */
+static void partition(struct gemm_job *job, int64_t threads)
+{
+    int64_t panels = divide_up(job->c.columns, kernels->panel);
+    bool streams_b = job->b.panels && job->c.rows <= FEW_ROWS;
+    job->row_parts = job->on_blas ? 1 : divide_up(job->c.rows, ROW_BLOCK);
+    job->column_parts =
+        job->on_blas ? 1 : divide_up(job->c.columns, streams_b ? 4 * COLUMN_BLOCK : COLUMN_BLOCK);
+    int64_t blocks = job->row_parts * job->column_parts;
+    if (blocks % threads == 0 || blocks > 8 * threads)
+        return;
+    int64_t column_parts = round_up(job->column_parts, threads);
+    bool even = panels % column_parts == 0 || panels > 4 * column_parts;
+    if (job->c.rows <= FEW_ROWS * threads || (even && job->c.rows <= job->c.columns))
+        job->column_parts = lesser(column_parts, panels);
+    else
+        job->row_parts = lesser(round_up(job->row_parts, threads), job->c.rows);
+}
+
+void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+          struct matrix start)
+{
+    int64_t depth = operand_columns(a);
+    if (settle_empty(c, depth, start))
+        return;
+    if (always_blas(worker)) {
+        heed_cancel(worker);
+        blas_product(worker, c, a, b, start);
+        return;
+    }
+    struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
+    job.on_blas = !is_deterministic(worker) && !b.panels &&
+                  lesser(lesser(c.rows, c.columns), depth) >= BLAS_CROSSOVER && blas_suits_tiles();
+    /* With few rows, the time goes into reading b. */
+    int64_t cost = times(greater(c.rows, 4), times(c.columns, depth));
+    partition(&job, threads_for(worker, cost));
+    parallel(worker, job.row_parts * job.column_parts, cost, run_block, &job);
+}

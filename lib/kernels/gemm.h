@@ -1,0 +1,63 @@
+/* The GEMM core: every matrix product goes through here, in the context's mode. */
+#ifndef ATTN_KERNELS_GEMM_H
+#define ATTN_KERNELS_GEMM_H
+
+#include "core/call.h"
+
+/* A factor of a product: a stored matrix or its transpose. A right factor may come with a packed
+ * copy, whose panels are `panel_stride` floats apart. */
+struct operand {
+    struct matrix stored;
+    bool transposed;
+    const float *panels;
+    int64_t panel_stride;
+};
+
+static inline struct operand plain(struct matrix m)
+{
+    return (struct operand){.stored = m};
+}
+
+static inline struct operand transposed(struct matrix m)
+{
+    return (struct operand){.stored = m, .transposed = true};
+}
+
+static inline int64_t operand_rows(struct operand x)
+{
+    return x.transposed ? x.stored.columns : x.stored.rows;
+}
+
+static inline int64_t operand_columns(struct operand x)
+{
+    return x.transposed ? x.stored.rows : x.stored.columns;
+}
+
+/* Slices of a factor. With panels, `first` of columns is a whole number of them. */
+struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count);
+struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count);
+
+/* The floats that a packed right factor takes. */
+int64_t packed_size(int64_t rows, int64_t columns);
+
+/* A right factor with a packed copy, for several products to share: in the given memory on this
+ * thread, or in scratch memory on all threads. */
+struct operand pack_into(const struct worker *worker, float *panels, struct operand b);
+struct operand pack_operand(struct worker *worker, struct operand b);
+
+/* A row vector as the `start` of every row. NULL gives an absent start. */
+static inline struct matrix as_bias(const float *bias)
+{
+    return (struct matrix){.data = (float *)bias};
+}
+
+/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. */
+void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+          struct matrix start);
+
+/* The same on this thread, for tiles that are in its cache. It packs nothing, so a transposed b
+ * should be packed already unless a has few rows. */
+void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+               struct matrix start);
+
+#endif

@@ -1,0 +1,118 @@
+/* vector.h's primitives in the compiler's portable vectors, which become SSE2 or NEON. */
+#ifndef ATTN_VECTOR_BASELINE_H
+#define ATTN_VECTOR_BASELINE_H
+
+#if defined(__aarch64__) && LANES == 4
+#define NEON
+#include <arm_neon.h>
+#elif defined(__SSE2__) && LANES == 4
+#define SSE2
+#include <emmintrin.h>
+#endif
+
+static inline vector load_part(const float *from, int64_t count)
+{
+    vector x = {0};
+    for (int i = 0; i < LANES; i++)
+        x[i] = i < count ? from[i] : 0;
+    return x;
+}
+
+static inline void store_part(float *to, vector x, int64_t count)
+{
+    for (int i = 0; i < LANES && i < count; i++)
+        to[i] = x[i];
+}
+
+static inline vector splat(float x)
+{
+    return x - (vector){0};
+}
+
+static inline vector multiply_add(vector a, vector b, vector c)
+{
+#ifdef NEON
+    return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+static inline vector maximum(vector a, vector b)
+{
+#ifdef SSE2
+    return _mm_max_ps(a, b);
+#else
+    return choose(a > b, a, b);
+#endif
+}
+
+static inline vector minimum(vector a, vector b)
+{
+#ifdef SSE2
+    return _mm_min_ps(a, b);
+#else
+    return choose(a < b, a, b);
+#endif
+}
+
+static inline vector square_root(vector x)
+{
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        x[i] = __builtin_sqrtf(x[i]);
+    return x;
+}
+
+static inline vector half_minus_reciprocal(vector x)
+{
+    return 0.5F - 1.0F / x;
+}
+
+static inline bool any_above(vector x, vector threshold)
+{
+    lane_mask above = x > threshold;
+    int32_t any = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        any |= above[i];
+    return any != 0;
+}
+
+static inline float sum_of(vector x)
+{
+    float sum = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i += 2)
+        sum += x[i] + x[i + 1];
+    return sum;
+}
+
+static inline float max_of(vector x)
+{
+    float best = x[0];
+    UNROLL
+    for (int i = 1; i < LANES; i++)
+        best = x[i] > best ? x[i] : best;
+    return best;
+}
+
+static inline quad sums_of(const vector x[4])
+{
+    return (quad){sum_of(x[0]), sum_of(x[1]), sum_of(x[2]), sum_of(x[3])};
+}
+
+static inline void interleave(vector a, vector b, vector *low, vector *high)
+{
+    vector first = {0};
+    vector second = {0};
+    UNROLL
+    for (int i = 0; i < LANES; i++) {
+        first[i] = i % 2 ? b[i / 2] : a[i / 2];
+        second[i] = i % 2 ? b[(LANES + i) / 2] : a[(LANES + i) / 2];
+    }
+    *low = first;
+    *high = second;
+}
+
+#endif

@@ -1,0 +1,18 @@
+#include "kernels/vector/vector.h"
+
+#define TEXT(x) #x
+#define EXPANDED_TEXT(x) TEXT(x)
+
+void PER_ISA(install)(struct kernels *table)
+{
+    table->name = EXPANDED_TEXT(ISA);
+    table->lanes = LANES;
+    table->panel = PANEL;
+    PER_ISA(install_products)(table);
+    PER_ISA(install_packing)(table);
+    PER_ISA(install_rows)(table);
+    PER_ISA(install_softmax)(table);
+    PER_ISA(install_additive)(table);
+    PER_ISA(install_gates)(table);
+    PER_ISA(install_optimizers)(table);
+}

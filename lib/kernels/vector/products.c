@@ -1,0 +1,207 @@
+/* Matrix products on one core. A tile of c stays in registers while a's elements are broadcast
+ * against rows of b, so a needs no packing and may have any strides. */
+#include "kernels/vector/vector.h"
+
+enum {
+    TILE_ROWS = 6,
+    /* A product of one or two rows has too few sums to hide their latency, so its tiles span
+     * several panels. */
+    WIDE_VECTORS = 8,
+    /* A panel this deep stays in the nearest cache that holds it while all the rows pass by. */
+    DEPTH_BLOCK = 384,
+    LINE_FLOATS = 16,
+};
+
+/* A tile's operands; the strides are the product's. */
+struct tile {
+    const float *a, *b, *start;
+    float *c;
+    int64_t start_stride, depth;
+    int64_t last_lanes; /* Of the last vector. */
+    const float *ahead; /* Each step of depth prefetches a line here, `ahead_step` apart. */
+    int64_t ahead_step;
+};
+
+TEMPLATE void multiply_tile(const struct product *p, const struct tile *t, const int rows,
+                            const int vectors, const bool partial)
+{
+    vector sums[TILE_ROWS][WIDE_VECTORS];
+    const int64_t last = partial ? t->last_lanes : LANES;
+    UNROLL
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            sums[i][v] = t->start ? load(t->start + i * t->start_stride + v * LANES,
+                                         v + 1 < vectors ? LANES : last)
+                                  : splat(0);
+            if (v * LANES % LINE_FLOATS == 0)
+                __builtin_prefetch(t->c + i * p->c.stride + v * LANES, 1);
+        }
+    }
+
+    const int64_t a_row = p->a_row;
+    const float *a = t->a;
+    const float *b = t->b;
+    const float *ahead = t->ahead;
+    for (int64_t k = t->depth; k > 0; k--, a += p->a_step, b += p->b_step, ahead += t->ahead_step) {
+        vector row[WIDE_VECTORS];
+        __builtin_prefetch(ahead, 0, 2);
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++) {
+            const float *from = b + v / PANEL_VECTORS * p->b_panel + v % PANEL_VECTORS * LANES;
+            row[v] = partial && v + 1 == vectors ? load_part(from, last) : load_all(from);
+        }
+        UNROLL
+        for (int64_t i = 0; i < rows; i++) {
+            vector factor = splat(a[i * a_row]);
+            UNROLL
+            for (int64_t v = 0; v < vectors; v++)
+                sums[i][v] = multiply_add(factor, row[v], sums[i][v]);
+        }
+    }
+
+    float *c = t->c;
+    const int64_t c_stride = p->c.stride;
+    UNROLL
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            store(c + i * c_stride + v * LANES, sums[i][v], v + 1 < vectors ? LANES : last);
+    }
+}
+
+typedef void tile_function(const struct product *p, const struct tile *t);
+
+#define DEFINE_TILE(rows, vectors, partial)                                                        \
+    static void tile_##rows##_##vectors##_##partial(const struct product *p, const struct tile *t) \
+    {                                                                                              \
+        multiply_tile(p, t, rows, vectors, partial);                                               \
+    }
+#define NAME_TILE(rows, vectors, partial)                                                          \
+    [partial][(vectors)-1][(rows)-1] = tile_##rows##_##vectors##_##partial,
+
+/* clang-format off */
+#define EACH_HEIGHT(X, v, p) X(1, v, p) X(2, v, p) X(3, v, p) X(4, v, p) X(5, v, p) X(6, v, p)
+#define EACH_ENDING(X, v) EACH_HEIGHT(X, v, 0) EACH_HEIGHT(X, v, 1)
+#if LANES == 16
+#define EACH_TILE(X) EACH_ENDING(X, 1) EACH_ENDING(X, 2) EACH_ENDING(X, 3) EACH_ENDING(X, 4)
+#else
+#define EACH_TILE(X) EACH_ENDING(X, 1) EACH_ENDING(X, 2)
+#endif
+EACH_TILE(DEFINE_TILE)
+static tile_function *const tiles[2][PANEL_VECTORS][TILE_ROWS] = {EACH_TILE(NAME_TILE)};
+/* clang-format on */
+
+/* Multiplies as many columns as wide tiles cover, and returns their number. */
+TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const int vectors)
+{
+    const int64_t width = (int64_t)vectors * LANES;
+    int64_t column = 0;
+    for (; column + width <= p->c.columns; column += width) {
+        struct tile t = {.a = p->a,
+                         .b = p->b + column / PANEL * p->b_panel,
+                         .start = p->start ? p->start + column : NULL,
+                         .c = p->c.data + column,
+                         .start_stride = p->start_stride,
+                         .depth = p->depth,
+                         .ahead = p->a};
+        multiply_tile(p, &t, rows, vectors, false);
+    }
+    return column;
+}
+
+/* One block of one panel, against every row of a. `next` is the block to prefetch, or NULL. */
+static void multiply_panel(const struct product *p, int64_t column, int64_t k, int64_t depth,
+                           const float *next)
+{
+    int64_t width = lesser(PANEL, p->c.columns - column);
+    tile_function *const *by_height = tiles[width % LANES != 0][divide_up(width, LANES) - 1];
+    const float *start = k > 0 ? p->c.data : p->start;
+    struct tile t = {.b = p->b + column / PANEL * p->b_panel + k * p->b_step,
+                     .start_stride = k > 0 ? p->c.stride : p->start_stride,
+                     .depth = depth,
+                     .last_lanes = width % LANES};
+    /* Even heights: a last tile of one or two rows would run at a fraction of the speed. */
+    int64_t count = divide_up(p->c.rows, TILE_ROWS);
+    int64_t short_tiles = count * TILE_ROWS - p->c.rows;
+    for (int64_t i = 0, row = 0; i < count; i++) {
+        int64_t left = count - i;
+        int64_t cut = left > short_tiles ? 0 : short_tiles / left;
+        short_tiles -= cut;
+        t.a = p->a + row * p->a_row + k * p->a_step;
+        t.c = row_of(p->c, row) + column;
+        t.start = start ? start + row * t.start_stride + column : NULL;
+        bool fetch = next && i * LINE_FLOATS < PANEL;
+        t.ahead = fetch ? next + i * LINE_FLOATS * depth : t.b;
+        t.ahead_step = fetch ? LINE_FLOATS : 0;
+        by_height[TILE_ROWS - cut - 1](p, &t);
+        row += TILE_ROWS - cut;
+    }
+}
+
+static void multiply(const struct product *p)
+{
+    int64_t first = 0;
+    if (p->c.rows == 1)
+        first = multiply_wide(p, 1, WIDE_VECTORS);
+    else if (p->c.rows == 2)
+        first = multiply_wide(p, 2, 2 * PANEL_VECTORS);
+
+    bool reuses_b = p->c.rows > TILE_ROWS;
+    int64_t blocks = reuses_b ? greater(divide_up(p->depth, DEPTH_BLOCK), 1) : 1;
+    int64_t block = blocks > 1 ? divide_up(p->depth, blocks) : p->depth;
+    for (int64_t k = 0; blocks > 0; blocks--, k += block) {
+        for (int64_t column = first; column < p->c.columns; column += PANEL) {
+            const float *next = NULL;
+            if (p->b_is_cold && reuses_b && column + PANEL < p->c.columns)
+                next = p->b + (column / PANEL + 1) * p->b_panel + k * PANEL;
+            else if (p->b_is_cold && blocks > 1)
+                next = p->b + (k + block) * PANEL;
+            multiply_panel(p, column, k, lesser(block, p->depth - k), next);
+        }
+    }
+}
+
+enum {
+    DOT_ROWS = LANES == 16 ? 4 : 2
+};
+
+/* c(i, j) for `rows` rows of a and up to four rows of b, from `first`. */
+TEMPLATE void dot_tile(struct matrix c, struct matrix a, struct matrix b, int64_t first,
+                       const int rows)
+{
+    vector sums[DOT_ROWS][4] = {{{0}}};
+    const float *b_rows[4];
+    UNROLL
+    for (int j = 0; j < 4; j++)
+        b_rows[j] = row_of(b, lesser(first + j, b.rows - 1));
+    FOR_EACH_VECTOR (k, left, a.columns) {
+        UNROLL
+        for (int j = 0; j < 4; j++) {
+            vector x = load(b_rows[j] + k, left);
+            UNROLL
+            for (int i = 0; i < rows; i++)
+                sums[i][j] = multiply_add(load(row_of(a, i) + k, left), x, sums[i][j]);
+        }
+    }
+    UNROLL
+    for (int i = 0; i < rows; i++)
+        store_quad(row_of(c, i) + first, sums_of(sums[i]), b.rows - first);
+}
+
+static void dots(struct matrix c, struct matrix a, struct matrix b)
+{
+    for (int64_t first = 0; first < b.rows; first += 4) {
+        int64_t i = 0;
+        for (; i + DOT_ROWS <= a.rows; i += DOT_ROWS)
+            dot_tile(slice_rows(c, i, DOT_ROWS), slice_rows(a, i, DOT_ROWS), b, first, DOT_ROWS);
+        for (; i < a.rows; i++)
+            dot_tile(slice_rows(c, i, 1), slice_rows(a, i, 1), b, first, 1);
+    }
+}
+
+void PER_ISA(install_products)(struct kernels *table)
+{
+    table->multiply = multiply;
+    table->dots = dots;
+}

@@ -1,0 +1,81 @@
+/* The pieces of a softmax, whole or running. */
+#include "kernels/vector/functions.h"
+
+static inline vector lane_maxima(const float *x, int64_t n)
+{
+    vector even = splat(-INFINITY); /* Two chains hide the instruction's latency. */
+    vector odd = even;
+    int64_t paired = n - n % (2L * LANES);
+    for (int64_t i = 0; i < paired; i += 2L * LANES) {
+        even = maximum(load_all(x + i), even);
+        odd = maximum(load_all(x + i + LANES), odd);
+    }
+    FOR_EACH_VECTOR (i, left, n - paired)
+        even = maximum(load_or(x + paired + i, left, -INFINITY), even);
+    return maximum(even, odd);
+}
+
+static float max(const float *x, int64_t n)
+{
+    return max_of(lane_maxima(x, n));
+}
+
+static float exp_sum(float *y, const float *x, float shift, int64_t n)
+{
+    vector total = splat(0);
+    FOR_EACH_VECTOR (i, left, n) {
+        vector e = exponential(load_or(x + i, left, -INFINITY) - shift);
+        if (y)
+            store(y + i, e, left);
+        total += e;
+    }
+    return sum_of(total);
+}
+
+/* A row with nothing above -inf is shifted by 0, and so gets zeros in place of NaN. */
+static void softmax_block(struct matrix scores, float *maxima, float *sums, float *shrinks)
+{
+    for (int64_t row = 0; row < scores.rows; row++) {
+        float best = max(row_of(scores, row), round_up(scores.columns, LANES));
+        shrinks[row] = best > maxima[row] ? maxima[row] - best : 0;
+        maxima[row] = best > maxima[row] ? best : maxima[row];
+    }
+    FOR_EACH_VECTOR (row, left, scores.rows)
+        store(shrinks + row, exponential(load(shrinks + row, left)), left);
+    for (int64_t row = 0; row < scores.rows; row++) {
+        float *x = row_of(scores, row);
+        vector shift = splat(maxima[row] == -INFINITY ? 0 : maxima[row]);
+        vector total = splat(0);
+        for (int64_t i = 0; i < scores.columns; i += LANES) {
+            vector e = exponential(load_all(x + i) - shift);
+            store_all(x + i, e);
+            total += e;
+        }
+        sums[row] = sums[row] * shrinks[row] + sum_of(total);
+    }
+}
+
+static void softmax_backward(float *dy, const float *p, float delta, int64_t n)
+{
+    FOR_EACH_VECTOR (i, left, n)
+        store(dy + i, load(p + i, left) * (load(dy + i, left) - delta), left);
+}
+
+static int64_t first_above(const float *x, float threshold, int64_t n)
+{
+    int64_t i = 0;
+    while (i + LANES <= n && !any_above(load_all(x + i), splat(threshold)))
+        i += LANES;
+    while (i < n && !(x[i] > threshold))
+        i++;
+    return i;
+}
+
+void PER_ISA(install_softmax)(struct kernels *table)
+{
+    table->max = max;
+    table->exp_sum = exp_sum;
+    table->softmax_block = softmax_block;
+    table->softmax_backward = softmax_backward;
+    table->first_above = first_above;
+}

@@ -12,4 +12,5 @@ public_includes = include_directories('include')
 install_subdir('include/attn', install_dir: get_option('includedir'))
 
 subdir('lib')
+subdir('bindings/python')
 subdir('tests')

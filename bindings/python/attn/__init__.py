@@ -1,0 +1,53 @@
+"""Attention and recurrent encoder-decoders for CPUs: the bindings of libattn.
+
+Arrays go in as NumPy arrays, or anything with the buffer protocol or DLPack on the CPU, and come
+out as NumPy arrays. Float32 inputs are never copied, whatever their strides. Calls release the GIL,
+and threads may share every object.
+"""
+
+from . import _library
+from ._attention import Attention, AttentionGradients
+from ._backward import Gradients, Tape
+from ._context import (
+    Context,
+    current_context,
+    gemm,
+    get_gemm_mode,
+    get_num_threads,
+    set_gemm_mode,
+    set_num_threads,
+)
+from ._convert import from_keras, from_onnx
+from ._decoder import Decoder, DecoderGradients
+from ._errors import BadFileError, CancelledError, NotFiniteError, StaleError
+from ._file import File
+from ._functional import attention
+from ._hypothesis import Hypothesis
+from ._linear import Embedding, Linear
+from ._memory import Memory
+from ._model import Model
+from ._module import Module
+from ._plot import plot_alignment
+from ._recurrent import Cell, Encoder
+from ._search import Search, SearchOptions
+from ._state import State
+from ._trainer import Report, Trainer
+
+__version__ = "1.0.0"
+#: The version of the library in use, and the name or path that it was loaded by.
+library_version: str = _library.lib.attn_version().decode()
+library_path: str = _library.path
+
+__all__ = [
+    "Attention", "AttentionGradients", "BadFileError", "CancelledError", "Cell", "Context",
+    "Decoder", "DecoderGradients", "Embedding", "Encoder", "File", "Gradients", "Hypothesis",
+    "Linear", "Memory", "Model", "Module", "NotFiniteError", "Report", "Search", "SearchOptions",
+    "StaleError", "State", "Tape", "Trainer", "attention", "current_context", "from_keras",
+    "from_onnx", "gemm", "get_gemm_mode", "get_num_threads", "library_path", "library_version",
+    "plot_alignment", "set_gemm_mode", "set_num_threads",
+]  # fmt: skip
+
+# Pickles and tracebacks name things by module, and the private ones are free to change.
+for _name in __all__:
+    if callable(_public := globals()[_name]):
+        _public.__module__ = __name__

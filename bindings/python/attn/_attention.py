@@ -1,0 +1,297 @@
+"""The attention layer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, overload
+
+from . import _structs as c
+from ._arrays import (
+    Array,
+    ArrayLike,
+    Floats,
+    as_array,
+    empty,
+    floats,
+    integers,
+    optional_empty,
+    optional_floats,
+    writable,
+)
+from ._backward import Gradients, Tape, notes_on, written
+from ._claims import Pointers
+from ._context import run
+from ._errors import check
+from ._handle import Pointer
+from ._library import lib
+from ._marshal import bit_set, choice, flags, options, packer, seed_or_random
+from ._memory import Memory
+from ._module import Module
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Score: TypeAlias = Literal["scaled", "dot", "additive", "general", "location"]
+Mode: TypeAlias = Literal["soft", "hard", "sample"]
+Causal: TypeAlias = bool | Literal["top_left", "bottom_right"]
+Projections: TypeAlias = bool | Iterable[Literal["query", "key", "value", "output"]]
+
+_CAUSAL = {False: 0, True: 1, "top_left": 1, "bottom_right": 2}
+_SCORE_PROJECTIONS = {
+    "additive": ["query", "key"],
+    "location": ["query", "key"],
+    "general": ["key"],
+}
+_forward_args = packer(c.AttentionArgs)
+_backward_args = packer(c.AttentionBackwardArgs)
+
+
+class SharedOptions(TypedDict, total=False):
+    """For type checkers: the keywords of both the function and the layer."""
+
+    mask: ArrayLike
+    key_lengths: ArrayLike
+    causal: Causal
+    seed: int | None
+    out: ArrayLike
+
+
+class _CallOptions(SharedOptions, total=False):
+    items: ArrayLike
+    streams: ArrayLike
+    history: ArrayLike
+    tape: Tape | None
+
+
+class AttentionGradients(NamedTuple):
+    """The gradients of a call's inputs.
+
+    An input that was left out has None, and the array that stood for it gets the sum of both.
+    After a call on a memory, `k` and `v` belong to the arrays that it was prepared from.
+    """
+
+    q: Floats
+    k: Floats | None
+    v: Floats | None
+    history: Floats | None
+
+
+class Attention(Module):
+    """An attention layer.
+
+    Args:
+        score: "scaled" (q.k / sqrt(width)), "dot", "additive" (v.tanh(W q + U k)), "general"
+            (q.W k) or "location" (additive, with a convolution over earlier weights).
+        query_dim: The queries' width. A layer without parameters takes any.
+        key_dim: By default `query_dim`.
+        value_dim: By default `key_dim` if a projection needs it, else any.
+        hidden_dim: The projected queries' width over all heads; by default `query_dim`.
+        output_dim: The output projection's width; by default `query_dim`.
+        heads: How many heads the widths are split into.
+        key_heads: Heads of keys and values; by default `heads`.
+        mode: "soft", "hard" (the best key) or "sample" (a key drawn from the softmax).
+        projections: Which of "query", "key", "value" and "output" to have beside those that the
+            score needs, or True for all, as in `torch.nn.MultiheadAttention`.
+        biases: Which projections have a bias, or True for all that there are.
+        scale: Multiplies the scores, in place of the score's own factor.
+        location_filters: The number of filters of the location score.
+        location_window: Their width, which is odd.
+        location_sum: Whether they read the running sum of the weights beside the last ones.
+        seed: For the first parameters; random by default.
+    """
+
+    def __init__(
+        self,
+        score: Score = "scaled",
+        *,
+        query_dim: int | None = None,
+        key_dim: int | None = None,
+        value_dim: int | None = None,
+        hidden_dim: int | None = None,
+        output_dim: int | None = None,
+        heads: int = 1,
+        key_heads: int | None = None,
+        mode: Mode = "soft",
+        projections: Projections = False,
+        biases: Projections = False,
+        scale: float | None = None,
+        location_filters: int = 32,
+        location_window: int = 31,
+        location_sum: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        self._setup(locals())
+
+    def _create(self, config: dict[str, Any]) -> None:
+        score, self._samples = config["score"], config["mode"] == "sample"
+        config["score"] = choice(score, "score", c.SCORES[:-1])
+        config["mode"] = choice(config["mode"], "mode", c.MODES)
+        config["flags"] = flags(c.ATTENTION_FLAGS, no_sum=not config.pop("location_sum"))
+        every = _projection_set(c.PROJECTIONS, "projections", 0)
+        config["projections"] = _projection_set(config["projections"], "projections", every)
+        present = config["projections"] | _projection_set(_SCORE_PROJECTIONS.get(score, ()), "", 0)
+        config["biases"] = _projection_set(config["biases"], "biases", present)
+        settings = options(c.AttentionOptions, lib.attn_attention_options_init, **config)
+        handle = Pointer(lib.attn_attention_free)
+        check(lib.attn_attention_create(settings, handle))
+        self._adopt(handle, lib.attn_attention_parameters)
+        self._heads: int = settings.heads
+        self._group: int = settings.heads // (settings.key_heads or settings.heads)
+        self._width = 0  # Of the output, if the parameters fix it.
+        if "output.weight" in self._shapes:
+            self._width = self._shapes["output.weight"][0]
+        elif "value.weight" in self._shapes:
+            self._width = self._shapes["value.weight"][0] * self._group
+
+    def _context_dim(self, query_dim: int) -> int:
+        """Return the output's width, taking a width that is left open to be the one before."""
+        widths = (self._config[name] for name in ("value_dim", "key_dim", "query_dim"))
+        return self._width or next(filter(None, widths), query_dim) * self._group
+
+    def prepare(
+        self, k: ArrayLike, v: ArrayLike = None, *, key_lengths: ArrayLike = None
+    ) -> Memory:
+        """Project and copy keys and values once, for many calls. Their length may be 0."""
+        return Memory(self, k, v, key_lengths)
+
+    @overload
+    def __call__(
+        self,
+        q: ArrayLike,
+        k: ArrayLike = None,
+        v: ArrayLike = None,
+        *,
+        return_weights: Literal[False] = False,
+        **options: Unpack[_CallOptions],
+    ) -> Floats: ...
+
+    @overload
+    def __call__(
+        self,
+        q: ArrayLike,
+        k: ArrayLike = None,
+        v: ArrayLike = None,
+        *,
+        return_weights: Literal[True],
+        **options: Unpack[_CallOptions],
+    ) -> tuple[Floats, Floats]: ...
+
+    def __call__(
+        self,
+        q: ArrayLike,
+        k: ArrayLike = None,
+        v: ArrayLike = None,
+        *,
+        mask: ArrayLike = None,
+        key_lengths: ArrayLike = None,
+        causal: Causal = False,
+        seed: int | None = None,
+        items: ArrayLike = None,
+        streams: ArrayLike = None,
+        history: ArrayLike = None,
+        return_weights: bool = False,
+        out: ArrayLike = None,
+        tape: Tape | None = None,
+    ) -> Floats | tuple[Floats, Floats]:
+        """Attend, as `attn.attention` does. `k` may be a `Memory` from `prepare`.
+
+        A layer with heads splits the widths itself, and its weights are [batch, heads, queries,
+        keys]. These arguments are the layer's alone:
+
+        Args:
+            items: For each item of the queries, the item of the keys that it reads.
+            streams: An integer for each item, on which its draws depend in place of its position.
+            history: For the location score: [batch, 2, keys], the last weights and their sum.
+            tape: Records the call. Leave the inputs unchanged until `backward`.
+        """
+        queries = floats(q, "queries")
+        values = None if v is None else floats(v, "values")
+        reads: Pointers = self._uses if self._size else ()
+        if isinstance(k, Memory):
+            keys, memory = None, k._handle.value
+            length, width = k._length, k._value_width
+            reads += (k._handle,)
+        else:
+            keys, memory = None if k is None else floats(k, "keys"), None
+            shape = queries.shape if keys is None else keys.shape
+            # The library refuses arrays with too few axes.
+            length, width = shape[-2:] if len(shape) > 1 else (0, 0)
+            width = values.shape[-1] if values is not None and values.ndim else width
+
+        rows = queries.shape[:-1]
+        if out is None:
+            output = empty((*rows, self._width or width * self._group))
+        else:
+            output = writable(out, "out")
+        weights = None
+        if return_weights:
+            heads = (self._heads,) if self._heads > 1 else ()
+            weights = empty((*rows[:-1], *heads, *rows[-1:], length))
+        if causal not in _CAUSAL:
+            raise ValueError(f"causal: {causal!r} is not a bool, 'top_left' or 'bottom_right'")
+        past = None if history is None else floats(history, "history")
+        recorder, writes = (None, ()) if tape is None else written(tape, Tape, "tape")
+        args = _forward_args(
+            _CAUSAL[causal],
+            seed_or_random(seed) if self._samples else 0,
+            queries,
+            keys,
+            values,
+            memory,
+            None if items is None else integers(items, "items"),
+            None if key_lengths is None else integers(key_lengths, "key_lengths"),
+            None if mask is None else _mask(mask),
+            None if streams is None else integers(streams, "streams"),
+            past,
+            output,
+            weights,
+            recorder,
+        )
+        cost = (queries.size + output.size) * length
+        if self._size:
+            self._ready()
+            cost += (queries.size + (0 if keys is None else keys.size)) * self._size // (width or 1)
+        run(cost, reads, writes, lib.attn_attention_forward, self._handle, args)
+        if tape is not None:
+            shapes = [None if x is None else x.shape for x in (queries, keys, values, past)]
+            if isinstance(k, Memory):
+                shapes[1:3] = k._input_shapes()
+            tape._recording = self, (args, reads, cost, shapes)
+        return output if weights is None else (output, weights)
+
+    def backward(
+        self,
+        tape: Tape,
+        output_gradient: ArrayLike,
+        weights_gradient: ArrayLike = None,
+        *,
+        gradients: Gradients | None = None,
+    ) -> AttentionGradients:
+        """Return the gradients of the recorded inputs, and add the parameters' to `gradients`.
+
+        The hard modes train straight through: the scores get the softmax's gradient.
+        """
+        forward, reads, cost, shapes = notes_on(tape, self)
+        result = AttentionGradients(empty(shapes[0]), *map(optional_empty, shapes[1:]))
+        sums, writes = written(gradients, Gradients, "gradients")
+        args = _backward_args(
+            0,
+            floats(output_gradient, "output_gradient"),
+            optional_floats(weights_gradient, "weights_gradient"),
+            *result,
+            sums,
+        )
+        call = lib.attn_attention_backward, self._handle, tape._handle, forward, args
+        run(3 * cost, (*reads, tape._handle), writes, *call)
+        return result
+
+
+def _projection_set(chosen: bool | Iterable[str], name: str, every: int) -> int:
+    return every * chosen if isinstance(chosen, bool) else bit_set(chosen, name, c.PROJECTIONS)
+
+
+def _mask(mask: ArrayLike) -> Array:
+    array = as_array(mask, "mask")
+    if array.dtype.kind in "iu":  # Adding its ones and zeros to the scores is never what is meant.
+        raise ValueError(f"mask: type {array.dtype}, but must be bool or floating-point")
+    return array if array.dtype.kind == "b" else floats(array, "mask")

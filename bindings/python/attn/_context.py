@@ -1,0 +1,159 @@
+"""Each thread's context, and the calls that run on it."""
+
+import threading
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+from . import _structs as c
+from ._arrays import ArrayLike, Floats, empty, floats, writable
+from ._claims import Pointers, claimed
+from ._errors import check
+from ._handle import Handle, Pointer
+from ._interrupt import interruptible
+from ._library import lib
+from ._marshal import choice, options, real, view
+
+GemmMode: TypeAlias = Literal["auto", "blas", "deterministic"]
+
+#: From this many multiply-adds, which take milliseconds, a call is watched for Ctrl-C.
+LONG = 200_000_000
+
+
+class Context(Handle):
+    """The worker threads and scratch memory that serve one Python thread's calls.
+
+    Get it from `current_context`.
+    """
+
+    def __init__(self, threads: int, gemm_mode: GemmMode) -> None:
+        mode = choice(gemm_mode, "mode", c.GEMM_MODES)
+        settings = options(
+            c.ContextOptions, lib.attn_context_options_init, threads=threads, gemm_mode=mode
+        )
+        self._gemm_mode = gemm_mode
+        self._handle = Pointer(lib.attn_context_free)
+        check(lib.attn_context_create(settings, self._handle))
+
+    @property
+    def threads(self) -> int:
+        """The number of threads that a call may use."""
+        return int(lib.attn_context_threads(self._handle))
+
+    @property
+    def gemm_mode(self) -> GemmMode:
+        """Where matrix products run; see `set_gemm_mode`."""
+        return self._gemm_mode
+
+    @property
+    def isa(self) -> str:
+        """The instruction set in use: "baseline", "avx2" or "avx512"."""
+        return str(lib.attn_context_isa(self._handle).decode())
+
+    @property
+    def blas(self) -> str:
+        """A description of the BLAS in use."""
+        return str(lib.attn_context_blas(self._handle).decode(errors="replace"))
+
+    def cancel(self) -> None:
+        """From any thread, end the running call and all until `resume` with CancelledError."""
+        lib.attn_context_cancel(self._handle)
+
+    def resume(self) -> None:
+        """Undo `cancel`."""
+        lib.attn_context_resume(self._handle)
+
+    def __repr__(self) -> str:
+        return (
+            f"<attn.Context threads={self.threads} gemm_mode={self.gemm_mode!r} "
+            f"isa={self.isa!r} blas={self.blas!r}>"
+        )
+
+
+class _Settings:
+    """Replacing the settings drops every thread's context, each as soon as it is idle."""
+
+    def __init__(self, threads: int, gemm_mode: GemmMode) -> None:
+        self.threads = threads
+        self.gemm_mode = gemm_mode
+        self.local = threading.local()
+
+    def context(self) -> Context:
+        if not hasattr(self.local, "context"):
+            self.local.context = Context(self.threads, self.gemm_mode)
+        context: Context = self.local.context
+        return context
+
+
+_settings = _Settings(0, "auto")
+
+
+def _configure(threads: int, gemm_mode: GemmMode) -> None:
+    global _settings
+    settings = _Settings(threads, gemm_mode)
+    settings.context()  # Bad values are refused before they are in force.
+    _settings = settings
+
+
+def current_context() -> Context:
+    """Return the calling thread's context. It serves until the threads or GEMM mode are set."""
+    return _settings.context()
+
+
+def set_num_threads(n: int) -> None:
+    """Set how many threads each call may use, in every Python thread.
+
+    0, the default, is as many as the process has CPUs, by its affinity and its cgroup's quota.
+    """
+    _configure(n, _settings.gemm_mode)
+
+
+def get_num_threads() -> int:
+    """Return how many threads each call may use."""
+    return current_context().threads
+
+
+def set_gemm_mode(mode: GemmMode) -> None:
+    """Set where matrix products run, in every Python thread.
+
+    "auto", the default, picks the faster of the BLAS and libattn's kernels. "blas" sends every
+    product to the BLAS. "deterministic" gives the same bits whatever the thread count, and in
+    inference whatever the batch and its padding.
+    """
+    _configure(_settings.threads, mode)
+
+
+def get_gemm_mode() -> GemmMode:
+    """Return where matrix products run."""
+    return _settings.gemm_mode
+
+
+def run(
+    cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
+) -> None:
+    """Call a function that takes a context first, and does about `cost` multiply-adds."""
+    try:
+        context = _settings.local.context._handle
+    except AttributeError:
+        context = current_context()._handle
+    if cost >= LONG:
+        status = claimed(reads, writes, interruptible, function, context, *args)
+    elif reads or writes:
+        status = claimed(reads, writes, function, context, *args)
+    else:
+        status = function(context, *args)
+    if status:
+        check(status)
+
+
+def gemm(
+    a: ArrayLike, b: ArrayLike, *, alpha: float = 1.0, beta: float = 0.0, out: ArrayLike = None
+) -> Floats:
+    """Return `alpha * a @ b + beta * out` for matrices, in `out` if it is given."""
+    left, right = floats(a, "a"), floats(b, "b")
+    if out is None and beta:
+        raise ValueError("beta: must be 0 without out")
+    result = empty(left.shape[:1] + right.shape[-1:]) if out is None else writable(out, "out")
+    args = real(alpha, "alpha"), view(left, "a"), view(right, "b"), real(beta, "beta")
+    cost = left.size * right.shape[-1] if right.ndim else 0
+    run(cost, (), (), lib.attn_gemm, *args, view(result, "out"))
+    return result

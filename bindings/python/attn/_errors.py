@@ -1,0 +1,48 @@
+"""Statuses as exceptions."""
+
+import errno
+import os
+
+from ._library import lib
+
+
+class BadFileError(ValueError):
+    """A file is damaged, or is not of the expected kind."""
+
+
+class StaleError(RuntimeError):
+    """A memory, state or tape is older than its layer's parameters."""
+
+
+class CancelledError(RuntimeError):
+    """The call was ended by `Context.cancel`."""
+
+
+class NotFiniteError(FloatingPointError):
+    """A loss or gradient was infinite or NaN. Nothing was updated."""
+
+
+EXCEPTIONS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: NotImplementedError,
+    3: MemoryError,
+    4: OSError,
+    5: BadFileError,
+    6: StaleError,
+    7: CancelledError,
+    8: NotFiniteError,
+}
+
+
+def check(status: int) -> None:
+    """Raise the exception for a failed call, which must be this thread's last."""
+    if not status:
+        return
+    message = (lib.attn_last_error() or lib.attn_status_name(status)).decode(errors="replace")
+    kind = EXCEPTIONS.get(status, RuntimeError)
+    if kind is OSError:
+        # The message ends with the system's reason, whose code picks FileNotFoundError and such.
+        for code in errno.errorcode:
+            if message.endswith(": " + os.strerror(code)):
+                raise OSError(code, message)
+    raise kind(message)

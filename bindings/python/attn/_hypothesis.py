@@ -1,0 +1,89 @@
+"""The results of a search."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING
+
+from . import _structs as c
+from ._arrays import FLOAT32, INT32, Floats, Integers, copy_from
+from ._errors import check
+from ._handle import Pointer
+from ._library import lib
+from ._marshal import flags, sized
+from ._plot import plot_alignment
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CUT_OFF = flags(c.HYPOTHESIS_FLAGS, cut_off=True)
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Hypothesis:
+    """One output sequence. Its arrays have a row for each token, the end token included.
+
+    Attributes:
+        tokens: The token ids.
+        token_scores: Their log-probabilities under the model.
+        log_probability: The sum of those.
+        score: What the hypothesis was ranked by, penalties included.
+        cut_off: Whether it reached the length limit without the end token.
+        weights: The attention weights [tokens, source length], if they were kept.
+        attachments: The vectors given to `Search.advance`, [tokens, attachment_dim].
+        text: The text, from a model that has a target tokenizer.
+        pieces: The name of each token, from a model that knows them.
+        source_pieces: The name of each source token, alike.
+    """
+
+    tokens: Integers
+    token_scores: Floats
+    log_probability: float
+    score: float
+    cut_off: bool
+    weights: Floats | None = None
+    attachments: Floats | None = None
+    text: str | None = None
+    pieces: list[str] | None = None
+    source_pieces: list[str] | None = None
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the attention weights; see `attn.plot_alignment`."""
+        if self.weights is None:
+            raise ValueError("the hypothesis has no attention weights")
+        target = self.pieces or [str(token) for token in self.tokens]
+        return plot_alignment(self.weights, self.source_pieces, target, ax=ax)
+
+    def __repr__(self) -> str:
+        content = f"tokens={self.tokens.tolist()}" if self.text is None else f"text={self.text!r}"
+        return f"<attn.Hypothesis {content} score={self.score:.4f}{' cut off' * self.cut_off}>"
+
+
+def new_results() -> Pointer:
+    return Pointer(lib.attn_hypotheses_free)
+
+
+def read_results(results: Pointer) -> list[list[Hypothesis]]:
+    """Copy each item's hypotheses, best first."""
+    return [
+        [_read(results, item, rank) for rank in range(lib.attn_hypotheses_count(results, item))]
+        for item in range(lib.attn_hypotheses_items(results))
+    ]
+
+
+def _read(results: Pointer, item: int, rank: int) -> Hypothesis:
+    found = sized(c.Hypothesis)
+    check(lib.attn_hypotheses_get(results, item, rank, found))
+
+    def rows(address: int | None, width: int) -> Floats | None:
+        return copy_from(address, (found.length, width), FLOAT32) if address else None
+
+    return Hypothesis(
+        tokens=copy_from(found.tokens, (found.length,), INT32),
+        token_scores=copy_from(found.token_scores, (found.length,), FLOAT32),
+        log_probability=found.log_probability,
+        score=found.score,
+        cut_off=bool(found.flags & _CUT_OFF),
+        weights=rows(found.weights, found.source_length),
+        attachments=rows(found.attachments, found.attachment_dim),
+    )

@@ -1,0 +1,232 @@
+"""Recurrent layers: cells, which take one step, and encoders, which take sequences."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+from . import _structs as c
+from ._arrays import ArrayLike, Floats, Shape, empty, floats, integers, optional_floats
+from ._backward import Gradients, Tape, notes_on, written
+from ._context import run
+from ._errors import check
+from ._handle import Pointer
+from ._library import lib
+from ._marshal import choice, flags, options, packer
+from ._module import Module
+
+CellKind: TypeAlias = Literal["rnn", "rnn_relu", "gru", "gru_reset_before", "lstm"]
+#: An array, or for an LSTM the pair (hidden, cell). Types cannot tell which from a cell's name.
+RecurrentState: TypeAlias = Any
+
+_forward_args = packer(c.RecurrentArgs)
+_backward_args = packer(c.RecurrentBackwardArgs)
+
+
+def _batched(array: "Floats | None", axis: int) -> "Floats | None":
+    """Give an array the batch axis that the library expects, `axis` places from its end."""
+    if array is None or array.ndim < axis:
+        return array
+    return array.reshape(*array.shape[:-axis], 1, *array.shape[-axis:])
+
+
+class _Recurrent(Module):
+    """Both layers take the same arguments in C. They differ in the axis of steps."""
+
+    _step_axes: int
+
+    def _note_sizes(self, input_dim: int, hidden_dim: int) -> None:
+        self._lstm = self._config["cell"] == "lstm"
+        self._hidden_dim = hidden_dim
+        self._cost_per_input = self._size // input_dim
+
+    def _split(self, state: ArrayLike, name: str) -> "tuple[Floats | None, Floats | None]":
+        if state is None:
+            return None, None
+        if not self._lstm:
+            return floats(state, name), None
+        if not isinstance(state, tuple | list) or len(state) != 2:
+            raise ValueError(f"{name}: an LSTM's is the pair (hidden, cell)")
+        return optional_floats(state[0], name), optional_floats(state[1], name)
+
+    def _forward(
+        self,
+        function: Callable[..., int],
+        x: Floats,
+        lengths: ArrayLike,
+        state: ArrayLike,
+        output: "Floats | None",
+        state_shape: Shape,
+        tape: Tape | None,
+    ) -> RecurrentState:
+        hidden, cell = self._split(state, "state")
+        next_hidden = empty(state_shape)
+        next_cell = empty(state_shape) if self._lstm else None
+        recorder, writes = (None, ()) if tape is None else written(tape, Tape, "tape")
+        steps = None if lengths is None else integers(lengths, "lengths")
+        if x.ndim == self._step_axes + 1:
+            args = _forward_args(
+                0,
+                x[None],
+                None if steps is None else steps.reshape(-1),
+                *(_batched(part, 1) for part in (hidden, cell)),
+                _batched(output, 2),
+                *(_batched(part, 1) for part in (next_hidden, next_cell)),
+                recorder,
+            )
+        else:
+            args = _forward_args(
+                0, x, steps, hidden, cell, output, next_hidden, next_cell, recorder
+            )
+        run(x.size * self._cost_per_input, self._uses, writes, function, self._ready(), args)
+        if tape is not None:
+            tape._recording = self, (x.shape, state_shape)
+        return next_hidden if next_cell is None else (next_hidden, next_cell)
+
+    def _backward(
+        self,
+        function: Callable[..., int],
+        tape: Tape,
+        output_gradient: ArrayLike,
+        state_gradient: ArrayLike,
+        gradients: Gradients | None,
+    ) -> tuple[Floats, RecurrentState]:
+        input_shape, state_shape = notes_on(tape, self)
+        x, hidden = empty(input_shape), empty(state_shape)
+        cell = empty(state_shape) if self._lstm else None
+        arrays = [
+            optional_floats(output_gradient, "output_gradient"),
+            *self._split(state_gradient, "state_gradient"),
+            x,
+            hidden,
+            cell,
+        ]
+        if x.ndim == self._step_axes + 1:
+            arrays = list(map(_batched, arrays, (x.ndim, 1, 1, x.ndim, 1, 1)))
+        sums, writes = written(gradients, Gradients, "gradients")
+        call = function, self._handle, tape._handle, _backward_args(0, *arrays, sums)
+        run(2 * x.size * self._cost_per_input, (*self._uses, tape._handle), writes, *call)
+        return x, hidden if cell is None else (hidden, cell)
+
+
+class Cell(_Recurrent):
+    """One step of stacked recurrent cells, as `torch.nn.RNNCell`, `GRUCell` and `LSTMCell`.
+
+    "gru" is PyTorch's GRU, and "gru_reset_before" that of Bahdanau et al. and ONNX. The parameters
+    have the names of `torch.nn.GRU`; with one layer, those of `torch.nn.GRUCell` load too.
+    """
+
+    _step_axes = 0
+
+    def __init__(
+        self,
+        cell: CellKind,
+        input_dim: int,
+        hidden_dim: int,
+        *,
+        layers: int = 1,
+        bias: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        self._setup(locals())
+
+    def _create(self, config: dict[str, Any]) -> None:
+        config["kind"] = choice(config.pop("cell"), "cell", c.CELLS)
+        config["flags"] = flags(c.CELL_FLAGS, no_bias=not config.pop("bias"))
+        settings = options(c.CellOptions, lib.attn_cell_options_init, **config)
+        handle = Pointer(lib.attn_cell_free)
+        check(lib.attn_cell_create(settings, handle))
+        self._adopt(handle, lib.attn_cell_parameters)
+        self._note_sizes(settings.input_dim, settings.hidden_dim)
+        self._stack: Shape = (settings.layers,) if settings.layers > 1 else ()
+
+    def __call__(
+        self, x: ArrayLike, state: ArrayLike = None, *, tape: Tape | None = None
+    ) -> RecurrentState:
+        """Return the state after a step on `x` [batch, input_dim], from `state` or from zero.
+
+        A state is [batch, hidden_dim], or with more layers [layers, batch, hidden_dim], whose last
+        is the output. An LSTM's is the pair (hidden, cell). All may leave out the batch axis.
+        """
+        x = floats(x, "input")
+        shape = (*self._stack, *x.shape[:-1], self._hidden_dim)
+        return self._forward(lib.attn_cell_forward, x, None, state, None, shape, tape)
+
+    def backward(
+        self, tape: Tape, state_gradient: ArrayLike, *, gradients: Gradients | None = None
+    ) -> tuple[Floats, RecurrentState]:
+        """Return the gradients of the recorded input and state, from that of the next state.
+
+        The parameters' are added to `gradients`.
+        """
+        return self._backward(lib.attn_cell_backward, tape, None, state_gradient, gradients)
+
+
+class Encoder(_Recurrent):
+    """Stacked recurrent layers, as `torch.nn.RNN`, `GRU` and `LSTM` with `batch_first=True`.
+
+    The parameters have PyTorch's names, shapes and gate order. "gru" is PyTorch's GRU, and
+    "gru_reset_before" that of Bahdanau et al. and ONNX.
+    """
+
+    _step_axes = 1
+
+    def __init__(
+        self,
+        cell: CellKind,
+        input_dim: int,
+        hidden_dim: int,
+        *,
+        layers: int = 1,
+        bidirectional: bool = False,
+        bias: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        self._setup(locals())
+
+    def _create(self, config: dict[str, Any]) -> None:
+        both = bool(config.pop("bidirectional"))
+        config["cell"] = choice(config["cell"], "cell", c.CELLS)
+        config["flags"] = flags(c.ENCODER_FLAGS, no_bias=not config.pop("bias"), bidirectional=both)
+        settings = options(c.EncoderOptions, lib.attn_encoder_options_init, **config)
+        handle = Pointer(lib.attn_encoder_free)
+        check(lib.attn_encoder_create(settings, handle))
+        self._adopt(handle, lib.attn_encoder_parameters)
+        self._note_sizes(settings.input_dim, settings.hidden_dim)
+        self._states: int = settings.layers * (1 + both)
+        self._output_dim: int = settings.hidden_dim * (1 + both)
+
+    def __call__(
+        self,
+        x: ArrayLike,
+        lengths: ArrayLike = None,
+        state: ArrayLike = None,
+        *,
+        tape: Tape | None = None,
+    ) -> tuple[Floats, RecurrentState]:
+        """Encode `x` [batch, steps, input_dim], and return the outputs and the last state.
+
+        The outputs are [batch, steps, directions * hidden_dim], and zero past a sequence's length.
+        A state is [layers * directions, batch, hidden_dim]; an LSTM's is the pair (hidden, cell).
+        All may leave out the batch axis.
+        """
+        x = floats(x, "input")
+        rows = x.shape[:-1]
+        output = empty((*rows, self._output_dim))
+        shape = (self._states, *rows[:-1], self._hidden_dim)
+        return output, self._forward(
+            lib.attn_encoder_forward, x, lengths, state, output, shape, tape
+        )
+
+    def backward(
+        self,
+        tape: Tape,
+        output_gradient: ArrayLike = None,
+        state_gradient: ArrayLike = None,
+        *,
+        gradients: Gradients | None = None,
+    ) -> tuple[Floats, RecurrentState]:
+        """Return the gradients of the recorded input and first state.
+
+        A gradient that is left out counts as zero. The parameters' are added to `gradients`.
+        """
+        function = lib.attn_encoder_backward
+        return self._backward(function, tape, output_gradient, state_gradient, gradients)

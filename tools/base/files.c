@@ -1,0 +1,101 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+bool file_exists(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0;
+}
+
+void require_distinct(const char *output, const char *input)
+{
+    struct stat written;
+    struct stat read;
+    if (!input || stat(output, &written) != 0 || !S_ISREG(written.st_mode))
+        return;
+    int failed = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read);
+    if (!failed && written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+        die("%s is an input of this command, and will not be overwritten", output);
+}
+
+/* Opens a new file whose name starts with `stem`, and removes the name. */
+static int open_nameless(const char *stem, const char *suffix)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s%sXXXXXX", stem, suffix);
+    int descriptor = mkstemp(path.bytes);
+    int error = errno;
+    if (descriptor >= 0)
+        (void)unlink(path.bytes);
+    buffer_free(&path);
+    errno = error;
+    return descriptor;
+}
+
+void require_writable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        die("cannot write %s: it is %s", path,
+            S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    int descriptor = open_nameless(path, ".");
+    if (descriptor < 0)
+        die("cannot write %s: %s", path, strerror(errno));
+    (void)close(descriptor);
+}
+
+static const char *temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return chosen;
+    /* /tmp is often held in memory, and a corpus may be larger than that. */
+    return access("/var/tmp", W_OK | X_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+static _Noreturn void temporary_failed(const char *verb)
+{
+    const char *cause = strerror(errno);
+    die("cannot %s a temporary file in %s: %s; set TMPDIR to use another folder", verb,
+        temporary_folder(), cause);
+}
+
+FILE *temporary_open(void)
+{
+    int descriptor = open_nameless(temporary_folder(), "/attn-");
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
+    if (!file)
+        temporary_failed("create");
+    return file;
+}
+
+void temporary_write(FILE *file, const void *bytes, size_t size)
+{
+    if (fwrite(bytes, 1, size, file) != size)
+        temporary_failed("write");
+}
+
+void temporary_rewind(FILE *file)
+{
+    if (fflush(file) != 0 || fseek(file, 0, SEEK_SET) != 0)
+        temporary_failed("write");
+}
+
+void temporary_read(FILE *file, void *bytes, size_t size)
+{
+    if (fread(bytes, 1, size, file) != size)
+        temporary_failed("read");
+}
+
+void temporary_read_at(FILE *file, void *bytes, size_t size, off_t offset)
+{
+    if (pread(fileno(file), bytes, size, offset) != (ssize_t)size)
+        temporary_failed("read");
+}

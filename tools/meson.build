@@ -1,0 +1,81 @@
+tools_option = get_option('tools')
+if not add_languages('cpp', native: false, required: tools_option)
+  subdir_done()
+endif
+sentencepiece = dependency('sentencepiece', required: tools_option)
+if not sentencepiece.found()
+  subdir_done()
+endif
+
+command_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
+command_dependencies = [
+  attn_dep,
+  sentencepiece,
+  dependency('zlib'),
+  cc.find_library('m', required: false),
+  cc.find_library('dl', required: false),
+]
+
+command_objects = static_library(
+  'attn-command',
+  files(
+    'base/batch.c',
+    'base/buffer.c',
+    'base/compute.c',
+    'base/files.c',
+    'base/flags.c',
+    'base/message.c',
+    'base/utf8.c',
+    'info.c',
+    'run/align.c',
+    'run/escape.c',
+    'run/plot.c',
+    'run/runner.c',
+    'run/translate.c',
+    'run/window.c',
+    'text/assets.c',
+    'text/input.c',
+    'text/lines.c',
+    'text/pairs.c',
+    'text/tokenizer.cpp',
+    'train/batches.c',
+    'train/checkpoint.c',
+    'train/corpus.c',
+    'train/epochs.c',
+    'train/prepare.c',
+    'train/presets.c',
+    'train/progress.c',
+    'train/recipe.c',
+    'train/recipe_flags.c',
+    'train/schedule.c',
+    'train/shuffle.c',
+    'train/spool.c',
+    'train/train.c',
+    'train/vocabulary.c',
+  ),
+  c_args: command_args,
+  cpp_args: command_args,
+  dependencies: command_dependencies,
+)
+
+# The two programs differ in one file: how their processes add up gradients.
+attn_command = executable(
+  'attn',
+  files('main.c', 'train/ranks_single.c'),
+  c_args: command_args,
+  link_with: command_objects,
+  dependencies: command_dependencies,
+  install: true,
+)
+
+mpi = dependency('mpi', language: 'c', required: get_option('mpi'))
+if mpi.found()
+  attn_mpi_command = executable(
+    'attn-mpi',
+    files('main.c', 'train/ranks_mpi.c'),
+    c_args: command_args,
+    link_with: command_objects,
+    dependencies: [command_dependencies, mpi],
+    install: true,
+  )
+endif

@@ -1,0 +1,166 @@
+#include "text/pairs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct flag pair_flags[] = {
+    STRING(struct pair_files, sides[SOURCE], "source", "FILE", "sentences, one on each line"),
+    STRING(struct pair_files, sides[TARGET], "target", "FILE", "their translations, line by line"),
+    STRING(struct pair_files, tsv, "tsv", "FILE", "one tab-separated file in place of those two"),
+    STRING(struct pair_files, columns, "columns", "S,T", "its source and target columns [1,2]"),
+    SWITCH(struct pair_files, header, "header", "skip its first line"),
+    {0},
+};
+
+static void parse_columns(const char *text, int32_t columns[SIDES])
+{
+    const char *at = text;
+    for (int side = 0; side < SIDES; side++) {
+        char *end = NULL;
+        long column = strtol(at, &end, 10);
+        if (column < 1 || column > MAX_LINE_BYTES || *end != (side == SOURCE ? ',' : '\0'))
+            die_of_usage("--columns takes two column numbers from 1, such as 2,1, not '%s'", text);
+        columns[side] = (int32_t)column;
+        at = end + 1;
+    }
+}
+
+struct pair_layout pairs_locate(const struct pair_files *files, const char *prefix)
+{
+    const char *source = files->sides[SOURCE];
+    const char *target = files->sides[TARGET];
+    if (files->tsv ? source || target : !source || !target)
+        die_of_usage("give either --%ssource and --%starget, or --%stsv", prefix, prefix, prefix);
+    if (!files->tsv) {
+        if (strcmp(source, "-") == 0 && strcmp(target, "-") == 0)
+            die_of_usage("only one file can be standard input; use --%stsv - for pairs", prefix);
+        return (struct pair_layout){.paths = {source, target}};
+    }
+    struct pair_layout layout = {.paths = {files->tsv}, .header = files->header};
+    parse_columns(files->columns ? files->columns : "1,2", layout.columns);
+    return layout;
+}
+
+static enum reading file_failed(struct pairs *pairs, int side)
+{
+    buffer_append(&pairs->error, buffer_text(&pairs->files[side].error));
+    return READ_FAILED;
+}
+
+bool pairs_open(struct pairs *pairs, const struct pair_layout *layout)
+{
+    *pairs = (struct pairs){.layout = *layout};
+    for (int side = 0; side < SIDES; side++) {
+        pairs->states[side] = layout->paths[side] ? READ_LATER : READ_END;
+        if (layout->paths[side] && !lines_open(&pairs->files[side], layout->paths[side])) {
+            (void)file_failed(pairs, side);
+            return false;
+        }
+    }
+    return true;
+}
+
+void pairs_close(struct pairs *pairs)
+{
+    for (int side = 0; side < SIDES; side++)
+        lines_close(&pairs->files[side]);
+    buffer_free(&pairs->error);
+}
+
+const char *pairs_name(const struct pairs *pairs, int side)
+{
+    return pairs->files[pairs->layout.paths[side] ? side : SOURCE].name;
+}
+
+/* Reads the longer file to its end, so that the message can give both counts. */
+static enum reading refuse_counts(struct pairs *pairs, int longer)
+{
+    struct text line;
+    enum reading reading = READ_OK;
+    while (reading == READ_OK)
+        reading = lines_next(&pairs->files[longer], true, &line);
+    if (reading == READ_FAILED)
+        return file_failed(pairs, longer);
+    const struct lines *files = pairs->files;
+    buffer_printf(&pairs->error,
+                  "%s has %" PRId64 " line%s but %s has %" PRId64
+                  "; line N of one must go with line N of the other",
+                  files[SOURCE].name, files[SOURCE].number, plural(files[SOURCE].number),
+                  files[TARGET].name, files[TARGET].number);
+    return READ_FAILED;
+}
+
+static enum reading split_row(struct pairs *pairs, struct text row)
+{
+    const int32_t *columns = pairs->layout.columns;
+    int64_t width = 0;
+    int64_t filled = 0; /* Spreadsheets pad rows with empty columns. */
+    for (bool more = true; more;) {
+        const char *tab = memchr(row.bytes, '\t', row.size);
+        struct text field = {row.bytes, tab ? (size_t)(tab - row.bytes) : row.size};
+        width++;
+        filled = is_blank(field) ? filled : width;
+        for (int side = 0; side < SIDES; side++)
+            if (columns[side] == width)
+                pairs->sides[side] = field;
+        more = tab != NULL;
+        row = text_after(row, field.size + more);
+    }
+    if (!pairs->row_width) {
+        pairs->row_width = width;
+        pairs->first_row = pairs->number;
+    }
+    int64_t needed = greater(columns[SOURCE], columns[TARGET]);
+    if (width >= needed && filled <= pairs->row_width)
+        return READ_OK;
+    buffer_printf(&pairs->error, "%s, line %" PRId64 ": %" PRId64 " tab-separated column%s, but ",
+                  pairs_name(pairs, SOURCE), pairs->number, width, plural(width));
+    if (width < needed)
+        buffer_printf(&pairs->error, "column %" PRId64 " is needed", needed);
+    else
+        buffer_printf(&pairs->error,
+                      "line %" PRId64 " has %" PRId64 "; is there a tab in a sentence?",
+                      pairs->first_row, pairs->row_width);
+    return READ_FAILED;
+}
+
+static enum reading read_side(struct pairs *pairs, int side, bool wait)
+{
+    struct lines *file = &pairs->files[side];
+    enum reading reading = lines_next(file, wait, &pairs->lines[side]);
+    if (reading == READ_OK && file->number == 1 && side == SOURCE && pairs->layout.header)
+        reading = lines_next(file, wait, &pairs->lines[side]);
+    return reading;
+}
+
+enum reading pairs_next(struct pairs *pairs, bool wait)
+{
+    enum reading *states = pairs->states;
+    for (int side = 0; side < SIDES; side++) {
+        if (states[side] == READ_LATER)
+            states[side] = read_side(pairs, side, wait);
+        if (states[side] == READ_LATER)
+            return READ_LATER;
+        if (states[side] == READ_FAILED)
+            return file_failed(pairs, side);
+    }
+    if (states[SOURCE] == READ_END && states[TARGET] == READ_END)
+        return READ_END;
+
+    pairs->number = greater(pairs->files[SOURCE].number, pairs->files[TARGET].number);
+    for (int side = 0; side < SIDES; side++)
+        pairs->sides[side] = states[side] == READ_OK ? pairs->lines[side] : text_of("");
+    for (int side = 0; side < SIDES; side++) {
+        /* Blank lines past the other file's end shift nothing, so they are let through. */
+        int other = SIDES - 1 - side;
+        if (pairs->layout.paths[other] && states[other] == READ_END &&
+            !is_blank(pairs->sides[side]))
+            return refuse_counts(pairs, side);
+        if (states[side] == READ_OK)
+            states[side] = READ_LATER;
+    }
+    if (pairs->layout.columns[SOURCE] && !is_blank(pairs->sides[SOURCE]))
+        return split_row(pairs, pairs->sides[SOURCE]);
+    return READ_OK;
+}

@@ -1,0 +1,285 @@
+/* The training loop. */
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+
+#include "base/files.h"
+#include "train/progress.h"
+#include "train/shuffle.h"
+#include "train/training.h"
+
+enum {
+    MOST_FAILURES = 10,         /* Updates in a row that are not finite. */
+    LEAST_PATIENCE_UPDATES = 50 /* An epoch shorter than this says little about a plateau. */
+};
+
+/* What the ranks add up, so that all take the same decisions. */
+enum total {
+    LOSS,
+    TOKENS,
+    FAILED,
+    SIGNALLED,
+    TOTALS
+};
+
+struct loop {
+    struct training *training;
+    struct progress progress;
+    double tokens, seconds; /* Of this process's part of the epoch. */
+    double checkpointed;    /* When. */
+    int failures;
+    bool stopping;
+};
+
+static volatile sig_atomic_t caught_signal;
+
+static void catch_signal(int number)
+{
+    caught_signal = number;
+}
+
+/* A signal lets the update finish: a cancelled one would have used up its random draws. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESTART};
+    struct sigaction hangup;
+    (void)sigaction(SIGINT, &action, NULL);
+    (void)sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+        (void)sigaction(SIGHUP, &action, NULL);
+    (void)signal(SIGPIPE, SIG_IGN); /* Losing the log must not lose the training. */
+}
+
+static void sum_over_ranks(struct loop *loop, double totals[TOTALS])
+{
+    totals[SIGNALLED] = caught_signal != 0;
+    ranks_sum_doubles(totals, TOTALS);
+    loop->stopping = totals[SIGNALLED] > 0;
+}
+
+static bool is_finite(attn_status status)
+{
+    if (status != ATTN_NOT_FINITE)
+        check(status);
+    return status == ATTN_OK;
+}
+
+/* Runs the backward passes of this rank's share of the next update. */
+static void accumulate(struct training *training, double totals[TOTALS])
+{
+    struct position *position = &training->position;
+    uint64_t key = derive_key(training->recipe.seed, (uint64_t)position->epochs);
+    int64_t end =
+        lesser(position->batches + training->recipe.accumulate, batches_count(&training->batches));
+    for (; position->batches < end; position->batches++) {
+        if (!batches_read(&training->batches, key, position->batches, training->ranks,
+                          &training->batch))
+            continue;
+        attn_report report = {.size = sizeof report};
+        totals[FAILED] += !is_finite(attn_trainer_backward(training->context, training->trainer,
+                                                           batch_view(&training->batch), &report));
+        totals[LOSS] += report.cross_entropy;
+        totals[TOKENS] += (double)report.tokens;
+    }
+}
+
+/* Makes the same update on every rank; false if the gradient was not finite, and was dropped. */
+static bool apply(struct training *training, const double totals[TOTALS])
+{
+    attn_gradients *gradients = attn_trainer_gradients(training->trainer);
+    if (totals[FAILED] > 0) {
+        check(attn_gradients_clear(gradients));
+        return false;
+    }
+    if (training->ranks.count > 1) {
+        attn_tensor view;
+        check(attn_gradients_view(gradients, &view));
+        ranks_sum_floats(view.data, view.shape[0]);
+    }
+    double share = schedule_rate(&training->schedule, &training->recipe,
+                                 attn_trainer_updates(training->trainer) + 1);
+    double rate = training->recipe.learning_rate * share * training->position.rate_scale;
+    check(attn_trainer_set_learning_rate(training->trainer, (float)rate));
+    return is_finite(
+        attn_trainer_update(training->context, training->trainer, (int64_t)totals[TOKENS], NULL));
+}
+
+static void update(struct loop *loop)
+{
+    struct training *training = loop->training;
+    double started = clock_seconds();
+    double totals[TOTALS] = {0};
+    accumulate(training, totals);
+    sum_over_ranks(loop, totals);
+    if (!apply(training, totals)) {
+        note("Skipped an update whose loss or gradient was not finite.");
+        if (++loop->failures == MOST_FAILURES)
+            die("the training has diverged; start again with a lower --learning-rate");
+        return;
+    }
+    double seconds = clock_seconds() - started;
+    loop->failures = 0;
+    loop->seconds += seconds;
+    loop->tokens += totals[TOKENS];
+    training->position.loss += totals[LOSS];
+    training->position.tokens += totals[TOKENS];
+    progress_update(&loop->progress, attn_trainer_updates(training->trainer), totals[LOSS],
+                    totals[TOKENS], seconds);
+}
+
+/* The mean negative log-probability of a validation token. A signal makes it meaningless. */
+static double validate(struct loop *loop, const attn_model *model)
+{
+    struct training *training = loop->training;
+    double totals[TOTALS] = {0};
+    for (int64_t i = 0; i < batches_count(&training->validation) && !caught_signal; i++) {
+        if (!batches_read(&training->validation, 0, i, training->ranks, &training->batch))
+            continue;
+        attn_hypotheses *scored = NULL;
+        check(attn_model_score(training->context, model, batch_view(&training->batch), &scored));
+        for (int32_t item = 0; item < attn_hypotheses_items(scored); item++) {
+            attn_hypothesis pair = {.size = sizeof pair};
+            check(attn_hypotheses_get(scored, item, 0, &pair));
+            totals[LOSS] -= pair.log_probability;
+            totals[TOKENS] += pair.length;
+        }
+        attn_hypotheses_free(scored);
+    }
+    sum_over_ranks(loop, totals);
+    return totals[LOSS] / totals[TOKENS];
+}
+
+static void report_epoch(const struct loop *loop, double loss, bool averaged, bool saved)
+{
+    const struct training *training = loop->training;
+    const struct position *position = &training->position;
+    struct buffer line = {0};
+    buffer_printf(&line, "epoch %" PRId64 ": %.1f s, %.0f target tokens/s, update %" PRId64,
+                  position->epochs + 1, loop->seconds, loop->tokens / fmax(loop->seconds, 1e-9),
+                  attn_trainer_updates(training->trainer));
+    buffer_printf(&line, ", loss %.3f", position->loss / position->tokens);
+    if (training->validation.pairs)
+        buffer_printf(&line, ", validation perplexity %.3f", exp(loss));
+    note("%s%s%s", line.bytes, averaged ? ", averaged" : "", saved ? ", saved" : "");
+    buffer_free(&line);
+}
+
+/* Saves the better of the weights and their average, if it beats the model kept so far. Returns its
+ * validation loss, or 0 when there is nothing to validate on. */
+static double keep_best(struct loop *loop)
+{
+    struct training *training = loop->training;
+    bool validates = training->validation.pairs > 0;
+    double loss = validates ? validate(loop, training->model) : 0;
+    attn_model *average = NULL;
+    bool averaged = false;
+    if (validates && training->recipe.average_decay > 0) {
+        check(attn_trainer_average(training->trainer, &average));
+        double average_loss = validate(loop, average);
+        averaged = average_loss < loss;
+        loss = averaged ? average_loss : loss;
+    }
+    if (!loop->stopping) {
+        bool better = validates ? loss < training->position.best_loss : loop->failures == 0;
+        if (better && training->ranks.own == 0)
+            check(attn_model_save(averaged ? average : training->model, training->model_path));
+        report_epoch(loop, loss, averaged, better);
+    }
+    attn_model_free(average);
+    return loss;
+}
+
+static void save_checkpoint(struct loop *loop)
+{
+    checkpoint_save(loop->training);
+    loop->checkpointed = clock_seconds();
+}
+
+/* The model is saved before the checkpoint that counts on it: a kill in between repeats the save.
+ */
+static void finish_epoch(struct loop *loop)
+{
+    struct training *training = loop->training;
+    struct position *position = &training->position;
+    double loss = keep_best(loop);
+    if (loop->stopping)
+        return;
+    position->epochs++;
+    if (loss < position->best_loss || !training->validation.pairs) {
+        position->best_loss = loss;
+        position->best_epoch = position->epochs;
+    } else {
+        position->rate_scale *= training->recipe.plateau_factor;
+    }
+    position->batches = 0;
+    position->loss = position->tokens = loop->tokens = loop->seconds = 0;
+    save_checkpoint(loop);
+}
+
+static bool out_of_patience(const struct training *training)
+{
+    int64_t epoch_updates = training->schedule.epoch_updates;
+    int64_t waited = (training->position.epochs - training->position.best_epoch) * epoch_updates;
+    int64_t patience = training->limits.patience;
+    return patience && waited >= patience * greater(epoch_updates, LEAST_PATIENCE_UPDATES);
+}
+
+static bool is_done(const struct training *training)
+{
+    return training->position.epochs >= training->schedule.epochs ||
+           attn_trainer_updates(training->trainer) >= training->schedule.updates ||
+           out_of_patience(training);
+}
+
+static void report_end(const struct training *training)
+{
+    const struct position *position = &training->position;
+    if (out_of_patience(training))
+        note("Stopped early: no better model since epoch %" PRId64 ".", position->best_epoch);
+    if (training->ranks.own == 0 && !file_exists(training->model_path))
+        die("%s is missing: it was removed, or no epoch had a finite loss", training->model_path);
+    note("The model is in %s. Its .checkpoint file is only needed to --resume.",
+         training->model_path);
+}
+
+int training_run(struct training *training)
+{
+    struct loop loop = {
+        .training = training,
+        .progress = {.epoch_updates = training->schedule.epoch_updates,
+                     .last_update = training->schedule.updates,
+                     .report_updates = training->report_updates},
+    };
+    catch_signals();
+    /* Each rank draws its own dropout. Rank 0's seed is the recipe's, which checkpoints so keep. */
+    if (training->ranks.own != 0)
+        check(attn_trainer_set_seed(
+            training->trainer, derive_key(training->recipe.seed, (uint64_t)training->ranks.own)));
+    save_checkpoint(&loop);
+    progress_start(&loop.progress, attn_trainer_updates(training->trainer));
+
+    while (!loop.stopping) {
+        if (training->position.batches >= batches_count(&training->batches)) {
+            finish_epoch(&loop);
+            continue;
+        }
+        if (is_done(training))
+            break;
+        update(&loop);
+        if (clock_seconds() - loop.checkpointed >= training->checkpoint_seconds)
+            save_checkpoint(&loop);
+    }
+    /* A stop inside an epoch leaves the position alone, so that resuming is as if it never was. */
+    bool inside_epoch = training->position.batches > 0;
+    if (inside_epoch && !loop.stopping)
+        (void)keep_best(&loop);
+    if (inside_epoch)
+        save_checkpoint(&loop);
+    if (!loop.stopping) {
+        report_end(training);
+        return 0;
+    }
+    note("Interrupted after update %" PRId64 " and saved %s. Add --resume to go on.",
+         attn_trainer_updates(training->trainer), training->checkpoint_path.bytes);
+    return caught_signal ? caught_signal : SIGTERM;
+}

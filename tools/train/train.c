@@ -1,0 +1,164 @@
+/* attn train: its command line, and the checks that come before any work. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/compute.h"
+#include "base/files.h"
+#include "commands.h"
+#include "train/training.h"
+
+#define T struct training
+
+static const char introduction[] =
+    "Usage: attn train --source FILE --target FILE --model FILE [OPTION]...\n"
+    "       attn train --tsv FILE [--columns S,T] --model FILE [OPTION]...\n"
+    "Train a translation model on raw parallel text, and keep the one that\n"
+    "validates best. Ctrl-C saves a checkpoint; the same command with --resume\n"
+    "goes on from there.\n\n"
+    "Text may be gzipped, and - is standard input. Values in brackets are those of\n"
+    "the preset: try 'attn train --preset paper --help'. --no-NAME turns a switch off.\n";
+
+static const struct flag validation_flags[] = {
+    STRING(struct pair_files, sides[SOURCE], "valid-source", "FILE",
+           "sentences to validate on; by default some training pairs are held out"),
+    STRING(struct pair_files, sides[TARGET], "valid-target", "FILE", "their translations"),
+    STRING(struct pair_files, tsv, "valid-tsv", "FILE", "both, laid out as for --tsv"),
+    {0},
+};
+
+static const struct flag output_flags[] = {
+    STRING(T, model_path, "model", "FILE", "the model to write; checkpoints go to FILE.checkpoint"),
+    STRING(T, holdout_path, "save-holdout", "FILE",
+           "write the pairs validated on, tab-separated, as the tokenizers normalise them"),
+    SWITCH(T, resume, "resume", "go on from the checkpoint, or start if there is nothing yet"),
+    SWITCH(T, overwrite, "overwrite", "replace an existing model and checkpoint"),
+    NUMBER(T, checkpoint_seconds, "checkpoint-seconds", 0, 1e9,
+           "the time between checkpoints within an epoch"),
+    NUMBER(T, report_updates, "report-updates", 1, 1e15, "print a line after every N updates"),
+    {0},
+};
+
+static void parse(struct command_line *line, struct training *training,
+                  attn_context_options *compute)
+{
+    const struct flag_group groups[] = {
+        {"Text", pair_flags, &training->files},
+        {NULL, validation_flags, &training->validation_files},
+        {"Output", output_flags, training},
+        {"Stopping", limit_flags, &training->limits},
+        {"Computation", compute_flags, compute},
+        RECIPE_GROUPS(&training->recipe),
+        {0},
+    };
+    flags_parse(line, groups); /* Once to find the preset, and again to override it. */
+    recipe_preset(training->recipe.preset, &training->recipe, &training->limits);
+    flags_parse(line, groups);
+    if (line->wants_help)
+        flags_help(introduction, groups);
+    (void)pairs_locate(&training->files, "");
+    if ((training->files.columns || training->files.header) && !training->files.tsv &&
+        !training->validation_files.tsv)
+        die_of_usage("--columns and --header apply to --tsv only");
+    if (!training->model_path)
+        die_of_usage("--model is needed: the file to write the model to");
+    buffer_printf(&training->checkpoint_path, "%s.checkpoint", training->model_path);
+}
+
+static void require_safe_to_write(const struct training *training, const char *path)
+{
+    const struct pair_files *texts[] = {&training->files, &training->validation_files};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        require_distinct(path, texts[i]->sides[SOURCE]);
+        require_distinct(path, texts[i]->sides[TARGET]);
+        require_distinct(path, texts[i]->tsv);
+    }
+    require_writable(path);
+}
+
+static void check_outputs(const struct training *training, bool resuming)
+{
+    const char *model = training->model_path;
+    const char *checkpoint = training->checkpoint_path.bytes;
+    require_safe_to_write(training, model);
+    require_safe_to_write(training, checkpoint);
+    if (training->holdout_path) {
+        require_safe_to_write(training, training->holdout_path);
+        require_distinct(training->holdout_path, model);
+        require_distinct(training->holdout_path, checkpoint);
+    }
+    if (resuming || training->overwrite)
+        return;
+    if (file_exists(checkpoint))
+        die("%s exists; add --resume to go on with its training, or --overwrite to start again",
+            file_exists(model) ? model : checkpoint);
+    if (file_exists(model))
+        die("%s exists%s; add --overwrite to replace it", model,
+            training->resume ? ", but has no checkpoint to resume from" : "");
+}
+
+/* Has the library judge the model's options now, and not after the text has been read. */
+static void check_model(const struct recipe *recipe)
+{
+    attn_model_options options = recipe_model(recipe, RESERVED_IDS + 1, RESERVED_IDS + 1);
+    attn_model *model = NULL;
+    attn_status status = attn_model_create(&options, &model);
+    if (status == ATTN_INVALID_ARGUMENT || status == ATTN_UNSUPPORTED)
+        die_of_usage("these options give no model: %s", attn_last_error());
+    check(status);
+    attn_model_free(model);
+}
+
+static void start(struct training *training, const struct command_line *line)
+{
+    bool resuming = training->resume && file_exists(training->checkpoint_path.bytes);
+    if (!resuming) {
+        recipe_reconcile(&training->recipe, line);
+        check_model(&training->recipe);
+    }
+    if (training->ranks.own == 0)
+        check_outputs(training, resuming);
+    double resumers = resuming;
+    ranks_sum_doubles(&resumers, 1);
+    if (resumers > 0 && !resuming)
+        die("rank %d cannot see %s", training->ranks.own, training->checkpoint_path.bytes);
+    if (resuming) {
+        checkpoint_load(training, line);
+        note("Resuming after update %lld.", (long long)attn_trainer_updates(training->trainer));
+    } else if (training->resume) {
+        note("There is no %s yet: starting from the beginning.", training->checkpoint_path.bytes);
+    }
+}
+
+static void release(struct training *training)
+{
+    batch_free(&training->batch);
+    corpus_free(&training->corpus);
+    corpus_free(&training->validation_corpus);
+    attn_trainer_free(training->trainer);
+    attn_model_free(training->model);
+    attn_context_free(training->context);
+    buffer_free(&training->checkpoint_path);
+}
+
+int command_train(struct command_line *line)
+{
+    struct training training = {.checkpoint_seconds = 300};
+    attn_context_options compute;
+    check(attn_context_options_init(&compute, sizeof compute));
+    parse(line, &training, &compute);
+
+    training.ranks = ranks_start();
+    if (training.ranks.own != 0)
+        silence_notes();
+    start(&training, line);
+    training.context = compute_start(&compute);
+    training_prepare(&training);
+    int stopped_by = training_run(&training);
+    release(&training);
+    ranks_finish();
+    if (stopped_by) { /* Dying of the signal tells a calling script to stop too. */
+        (void)signal(stopped_by, SIG_DFL);
+        (void)raise(stopped_by);
+    }
+    return stopped_by ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -32,8 +32,8 @@ ATTN_API attn_status attn_memory_append(attn_context *context, attn_memory *memo
                                         const attn_tensor *keys, const attn_tensor *values,
                                         const attn_tensor *lengths);
 
-/** Makes item i a copy of the former item parents[i], for integer `parents` [items]. States and
- * tapes over the memory become stale. @since 1.0 */
+/** Makes item i a copy of the former item parents[i], for integer `parents` of any length. States
+ * and tapes over the memory become stale. @since 1.0 */
 ATTN_API attn_status attn_memory_reorder(attn_memory *memory, const attn_tensor *parents);
 
 ATTN_END_DECLS

@@ -84,6 +84,12 @@ struct matrix scratch_matrix(struct worker *worker, int64_t rows, int64_t column
     return take_matrix(worker, worker->arena, rows, columns);
 }
 
+struct matrix scratch_lined(struct worker *worker, int64_t rows, int64_t columns)
+{
+    return slice_columns(scratch_matrix(worker, rows, round_up(columns, LINE_FLOATS) | LINE_FLOATS),
+                         0, columns);
+}
+
 struct matrix scratch_zeros(struct worker *worker, int64_t rows, int64_t columns)
 {
     struct matrix zeros = scratch_matrix(worker, rows, columns);

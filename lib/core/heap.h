@@ -7,7 +7,8 @@
 #include <stdint.h>
 
 enum {
-    CACHE_LINE = 64
+    CACHE_LINE = 64,
+    LINE_FLOATS = CACHE_LINE / sizeof(float)
 };
 
 /* Zeroed and aligned to a cache line; NULL on failure or overflow, never for a count of 0. */

@@ -1,1 +1,13 @@
-library_sources += files('arena.c', 'call.c', 'check.c', 'context.c', 'cpu.c', 'heap.c', 'options.c', 'overlap.c', 'pool.c', 'status.c', 'tensor.c', )
+library_sources += files(
+  'arena.c',
+  'call.c',
+  'check.c',
+  'context.c',
+  'cpu.c',
+  'heap.c',
+  'options.c',
+  'overlap.c',
+  'pool.c',
+  'status.c',
+  'tensor.c',
+)

@@ -157,15 +157,13 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
     bool copy_a = a.transposed && c.columns > kernels->panel;
     int64_t block = pack_b || copy_a ? divide_up(depth, divide_up(depth, DEPTH_BLOCK)) : depth;
     float *panels = pack_b ? scratch(worker, packed_size(block, c.columns), sizeof(float)) : NULL;
-    /* An odd number of cache lines between its rows spreads the copy over all the cache's sets. */
-    struct matrix a_copy =
-        copy_a ? scratch_matrix(worker, block, round_up(c.rows, 16) | 16) : NO_MATRIX;
+    struct matrix a_copy = copy_a ? scratch_lined(worker, block, c.rows) : NO_MATRIX;
     for (int64_t k = 0; k < depth; k += block, start = c) {
         int64_t count = lesser(block, depth - k);
         struct operand a_block = operand_slice_columns(a, k, count);
         struct operand b_block = operand_slice_rows(b, k, count);
         if (copy_a) {
-            struct matrix copy = {a_copy.data, count, c.rows, a_copy.stride};
+            struct matrix copy = slice_rows(a_copy, 0, count);
             matrix_copy(copy, a_block.stored);
             a_block.stored = copy;
         }

@@ -85,6 +85,11 @@ struct kernels {
     float (*max)(const float *x, int64_t n);
     float (*exp_sum)(float *y, const float *x, float shift,
                      int64_t n); /* y = e^(x - shift), or NULL */
+    void (*exp_scaled)(float *x, float shift, float factor,
+                       int64_t n); /* x = factor e^(x - shift) */
+    /* A false or -inf entry of the mask, whose entries are `step` apart, sets its score to -inf. */
+    void (*mask_bools)(float *scores, const uint8_t *mask, int64_t step, int64_t n);
+    void (*mask_floats)(float *scores, const float *mask, int64_t step, int64_t n);
     /* One block of a running softmax, for each row: raises maxima[i] to cover the row, replaces the
      * row with e^(x - maxima[i]), and updates sums[i]. What was summed before shrinks by
      * shrinks[i]. Rows are padded with -inf to whole vectors. */

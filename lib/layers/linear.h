@@ -4,12 +4,59 @@
 
 #include <attn/linear.h>
 
-#include "layers/parameters.h"
+#include "kernels/gemm.h"
+#include "layers/gradients.h"
 
 struct linear {
     const struct parameter *weight; /* NULL if the layer is absent. */
     const struct parameter *bias;   /* Optional. */
     enum attn_activation activation;
 };
+
+struct parameter_spec weight_spec(int64_t rows, int64_t columns);
+struct parameter_spec bias_spec(int64_t units, int64_t fan_in);
+
+/* Adds `weight` and maybe `bias` to a table. */
+struct linear linear_add(attn_parameters *table, const char *prefix, int64_t input_dim,
+                         int64_t output_dim, enum attn_activation activation, bool biased);
+
+static inline int64_t linear_input_dim(const struct linear *linear)
+{
+    return linear->weight->value.columns;
+}
+
+static inline int64_t linear_output_dim(const struct linear *linear)
+{
+    return linear->weight->value.rows / (linear->activation == ATTN_ACTIVATION_MAXOUT ? 2 : 1);
+}
+
+/* W^T with its panels, as the right factor of x W^T: whole, or the packed block from a row. */
+struct operand forward_weight(const struct parameter *weight);
+struct operand forward_block(const struct parameter *weight, int64_t first_row, int64_t rows);
+
+/* The bias, from a unit on, as the start of a product. */
+static inline struct matrix bias_from(const struct linear *linear, int64_t first)
+{
+    return as_bias(linear->bias ? linear->bias->value.data + first : NULL);
+}
+
+/* Returns what the backward pass needs of the activation, in `keep`; absent if nothing. */
+struct matrix linear_forward(struct worker *worker, const struct linear *linear, struct matrix x,
+                             struct matrix y, struct arena *keep);
+
+/* Adds to the parameters' gradients, and sets dx = start + the gradient of x unless dx is absent.
+ */
+void linear_backward(struct worker *worker, const struct linear *linear, struct matrix x,
+                     struct matrix kept, struct matrix dy, struct matrix dx, struct matrix start,
+                     attn_gradients *gradients);
+
+/* The pieces of that: d_weight += d_units^T x, and d_bias += the sum of d_units' rows. Both do
+ * nothing for an absent gradient. */
+void add_weight_gradient(struct worker *worker, struct matrix d_weight, struct matrix d_units,
+                         struct matrix x);
+void add_bias_gradient(struct worker *worker, struct matrix d_bias, struct matrix d_units);
+
+/* to += from */
+void matrix_add(struct matrix to, struct matrix from);
 
 #endif

@@ -72,6 +72,9 @@ void parameters_include(attn_parameters *table, const char *prefix, const attn_p
 /* Gives zeroed storage, in one block, to the parameters that have none. */
 attn_status parameters_allocate(attn_parameters *table);
 
+/* parameters_allocate() for a layer being created, which is released on failure. */
+attn_status layer_complete(attn_parameters *table);
+
 void parameters_destroy(attn_parameters *table);
 
 /* Changes whenever any parameter does. */
@@ -82,6 +85,10 @@ const struct entry *parameters_find(const attn_parameters *table, const char *na
 
 /* A packed view of the parameter's shape over `data`. */
 attn_tensor parameter_view(const struct parameter *parameter, const float *data);
+
+/* Checks the caller's `value`, and copies into it `data`, which has the parameter's shape. */
+attn_status parameter_copy_out(const struct parameter *parameter, const float *data,
+                               const char *name, const attn_tensor *value);
 
 /* To be called after writing `value`: repacks it and counts the change. */
 void parameter_changed(struct parameter *parameter);

@@ -1,5 +1,6 @@
 /* Matrix products on one core. A tile of c stays in registers while a's elements are broadcast
  * against rows of b, so a needs no packing and may have any strides. */
+#include "core/heap.h"
 #include "kernels/vector/vector.h"
 
 enum {
@@ -9,7 +10,6 @@ enum {
     WIDE_VECTORS = 8,
     /* A panel this deep stays in the nearest cache that holds it while all the rows pass by. */
     DEPTH_BLOCK = 384,
-    LINE_FLOATS = 16,
 };
 
 /* A tile's operands; the strides are the product's. */

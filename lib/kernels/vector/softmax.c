@@ -32,6 +32,37 @@ static float exp_sum(float *y, const float *x, float shift, int64_t n)
     return sum_of(total);
 }
 
+static void exp_scaled(float *x, float shift, float factor, int64_t n)
+{
+    FOR_EACH_VECTOR (i, left, n)
+        store(x + i, exponential(load_or(x + i, left, -INFINITY) - shift) * factor, left);
+}
+
+static void mask_bools(float *scores, const uint8_t *mask, int64_t step, int64_t n)
+{
+    typedef uint8_t lane_bytes __attribute__((vector_size(LANES)));
+    int64_t i = 0;
+    for (; step == 1 && i + LANES <= n; i += LANES) {
+        lane_bytes allowed;
+        memcpy(&allowed, mask + i, sizeof allowed);
+        store_all(scores + i, choose(__builtin_convertvector(allowed, lane_mask) != 0,
+                                     load_all(scores + i), splat(-INFINITY)));
+    }
+    for (; i < n; i++)
+        scores[i] = mask[i * step] ? scores[i] : -INFINITY;
+}
+
+static void mask_floats(float *scores, const float *mask, int64_t step, int64_t n)
+{
+    int64_t i = 0;
+    for (; step == 1 && i + LANES <= n; i += LANES) {
+        vector added = load_all(mask + i);
+        store_all(scores + i, choose(added == -INFINITY, added, load_all(scores + i) + added));
+    }
+    for (; i < n; i++)
+        scores[i] = mask[i * step] == -INFINITY ? -INFINITY : scores[i] + mask[i * step];
+}
+
 /* A row with nothing above -inf is shifted by 0, and so gets zeros in place of NaN. */
 static void softmax_block(struct matrix scores, float *maxima, float *sums, float *shrinks)
 {
@@ -75,6 +106,9 @@ void PER_ISA(install_softmax)(struct kernels *table)
 {
     table->max = max;
     table->exp_sum = exp_sum;
+    table->exp_scaled = exp_scaled;
+    table->mask_bools = mask_bools;
+    table->mask_floats = mask_floats;
     table->softmax_block = softmax_block;
     table->softmax_backward = softmax_backward;
     table->first_above = first_above;

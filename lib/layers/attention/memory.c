@@ -1,0 +1,244 @@
+#include "layers/attention/memory.h"
+
+#include "core/arithmetic.h"
+#include "core/check.h"
+#include "core/tensor.h"
+#include "layers/embedding.h"
+
+attn_status check_memory(const attn_memory *memory, const attn_attention *layer)
+{
+    REQUIRE(memory->attention == layer, "memory: was prepared by another attention layer");
+    if (memory->version != parameters_version(&layer->table))
+        return FAIL(ATTN_STALE, "memory: the layer's parameters changed after it was prepared");
+    return ATTN_OK;
+}
+
+attn_status check_keys(const attn_attention *layer, const attn_tensor *keys,
+                       const attn_tensor *values, const char *keys_name)
+{
+    const attn_attention_options *o = &layer->options;
+    bool has_head_axis = o->heads == 1 && o->score != ATTN_SCORE_LOCATION;
+    TRY(check_tensor(keys, keys_name, FLOATS, 2, has_head_axis ? 4 : 3));
+    REQUIRE(keys->rank < 4 || keys->shape[1] > 0, "%s: shape %s has no heads", keys_name,
+            SHAPE_OF(keys));
+    if (o->key_dim)
+        TRY(check_width(keys, keys_name, o->key_dim));
+    if (values) {
+        TRY(check_tensor(values, "values", FLOATS, 2, 4));
+        TRY(check_like(values, "values", keys, width_of(values)));
+    }
+    const char *name = values ? "values" : "the keys, as values";
+    values = values ? values : keys;
+    if (o->value_dim)
+        TRY(check_width(values, name, o->value_dim));
+    REQUIRE(layer->value.weight || width_of(values) % o->key_heads == 0,
+            "%s: shape %s cannot be split into %d heads", name, SHAPE_OF(values), o->key_heads);
+    return ATTN_OK;
+}
+
+/* A projection's gradient sums over every row, so the padding must not hold NaN. */
+static struct heads given_heads(struct worker *worker, const attn_tensor *tensor,
+                                const int32_t *lengths, bool projected)
+{
+    struct heads given = input_heads(worker, tensor);
+    if (!lengths || !projected)
+        return given;
+    struct heads clean = take_heads(worker, worker->arena, &given, given.width);
+    heads_copy(worker, &clean, &given, lengths);
+    return clean;
+}
+
+struct keyset keyset_of_tensors(struct worker *worker, const attn_attention *layer,
+                                const attn_tensor *keys, const attn_tensor *values,
+                                const attn_tensor *lengths)
+{
+    const int32_t *counts = integers_of(worker, worker->arena, lengths);
+    struct heads k =
+        given_heads(worker, keys, counts, layer->key.weight || (!values && layer->value.weight));
+    struct heads v = values ? given_heads(worker, values, counts, layer->value.weight) : k;
+    return keyset_create(worker, worker->arena, layer, k, v, counts);
+}
+
+enum {
+    ARRAYS = 5
+};
+
+/* A keyset's arrays, and for each the earlier one that it is, or its own place, or -1 if unused. */
+struct arrays {
+    struct heads *array[ARRAYS];
+    int same_as[ARRAYS];
+};
+
+static struct arrays arrays_of(const attn_memory *memory, struct keyset *keyset)
+{
+    const attn_attention *layer = memory->attention;
+    return (struct arrays){
+        {&keyset->given_keys, &keyset->given_values, &keyset->keys, &keyset->values,
+         &keyset->keys_exp},
+        {0, memory->shares ? 0 : 1, layer->key.weight ? 2 : 0, layer->value.weight ? 3 : 1,
+         layer->options.score == ATTN_SCORE_ADDITIVE ? 4 : -1},
+    };
+}
+
+/* Moves the memory to new storage, in which item i is the old parents[i] (for NULL, i). */
+static attn_status relocate(attn_memory *memory, int64_t capacity, const attn_tensor *parents)
+{
+    struct keyset moved = memory->keyset;
+    struct arrays to = arrays_of(memory, &moved);
+    struct arrays from = arrays_of(memory, &memory->keyset);
+    int64_t items = parents ? parents->shape[0] : moved.keys.batch;
+    int64_t rows = times(times(items, moved.keys.heads), capacity);
+    int64_t width = 0;
+    for (int i = 0; i < ARRAYS; i++)
+        width += to.same_as[i] == i ? round_up(to.array[i]->width, LINE_FLOATS) : 0;
+    float *storage = heap_allocate(times(rows, width), sizeof(float));
+    int32_t *lengths = heap_allocate(items, sizeof *lengths);
+    if (!storage || !lengths) {
+        heap_free(storage);
+        heap_free(lengths);
+        return OUT_OF_MEMORY("the memory");
+    }
+    for (int64_t item = 0; memory->lengths && item < items; item++)
+        lengths[item] = memory->lengths[parents ? integer_at(parents, item) : item];
+
+    float *next = storage;
+    for (int i = 0; i < ARRAYS; i++) {
+        struct heads *array = to.array[i];
+        if (to.same_as[i] != i) {
+            *array = to.same_as[i] < 0 ? *array : *to.array[to.same_as[i]];
+            continue;
+        }
+        array->data = next;
+        array->batch = items;
+        array->stride = round_up(array->width, LINE_FLOATS);
+        array->head_stride = capacity * array->stride;
+        array->batch_stride = array->heads * array->head_stride;
+        next += rows * array->stride;
+        for (int64_t item = 0; memory->storage && item < items; item++) {
+            for (int64_t head = 0; head < array->heads; head++)
+                matrix_copy(
+                    slice_rows(head_of(array, item, head), 0, lengths[item]),
+                    head_of(from.array[i], parents ? integer_at(parents, item) : item, head));
+        }
+    }
+    heap_free(memory->storage);
+    heap_free(memory->lengths);
+    memory->keyset = moved;
+    memory->keyset.lengths = memory->lengths = lengths;
+    memory->storage = storage;
+    memory->capacity = capacity;
+    return ATTN_OK;
+}
+
+/* Puts each item's new rows after its last, making room for `length` at least. */
+static void append(struct worker *worker, attn_memory *memory, struct keyset added, int64_t length)
+{
+    int64_t items = added.keys.batch;
+    for (int64_t item = 0; memory->lengths && item < items; item++)
+        length = greater(length, memory->lengths[item] +
+                                     (added.lengths ? added.lengths[item] : added.keys.length));
+    if (length > INT32_MAX)
+        give_up(worker, FAIL(ATTN_INVALID_ARGUMENT, "keys: a memory holds at most %d", INT32_MAX));
+    call_commit(worker);
+    if (!memory->storage || length > memory->capacity)
+        ensure(worker, relocate(memory, greater(length, 2 * memory->capacity), NULL));
+
+    struct arrays to = arrays_of(memory, &memory->keyset);
+    struct arrays from = arrays_of(memory, &added);
+    for (int i = 0; i < ARRAYS; i++)
+        to.array[i]->length = length;
+    for (int64_t item = 0; item < items; item++) {
+        int64_t count = added.lengths ? added.lengths[item] : added.keys.length;
+        for (int i = 0; i < ARRAYS; i++) {
+            for (int64_t head = 0; to.same_as[i] == i && head < added.keys.heads; head++)
+                matrix_copy(
+                    slice_rows(head_of(to.array[i], item, head), memory->lengths[item], count),
+                    head_of(from.array[i], item, head));
+        }
+        memory->lengths[item] += (int32_t)count;
+    }
+    memory->appends++;
+}
+
+static void destroy(void *self)
+{
+    attn_memory *memory = self;
+    object_release(memory->attention);
+    heap_free(memory->storage);
+    heap_free(memory->lengths);
+}
+
+static attn_status check_new_keys(const attn_attention *layer, const attn_tensor *keys,
+                                  const attn_tensor *values, const attn_tensor *lengths)
+{
+    TRY(check_keys(layer, keys, values, "keys"));
+    struct heads shape = heads_shape(keys);
+    return check_integers(lengths, "lengths", shape.batch, 0, shape.length);
+}
+
+attn_status attn_memory_create(attn_context *context, const attn_attention *attention,
+                               const attn_tensor *keys, const attn_tensor *values,
+                               const attn_tensor *lengths, attn_memory **memory)
+{
+    REQUIRE_SET(attention);
+    REQUIRE_SET(memory);
+    TRY(check_new_keys(attention, keys, values, lengths));
+
+    CALL_BEGIN(context, worker);
+    attn_memory *self = call_own(worker, object_create(sizeof *self, destroy));
+    self->attention = object_retain(attention);
+    self->version = parameters_version(&attention->table);
+    self->rank = keys->rank;
+    self->shares = !values;
+    self->keyset = keyset_of_tensors(worker, attention, keys, values, lengths);
+    append(worker, self, self->keyset, self->keyset.keys.length);
+    *memory = object_retain(self);
+    return call_end(context);
+}
+
+void attn_memory_free(attn_memory *memory)
+{
+    object_release(memory);
+}
+
+int64_t attn_memory_items(const attn_memory *memory)
+{
+    return memory ? memory->keyset.keys.batch : 0;
+}
+
+int64_t attn_memory_length(const attn_memory *memory)
+{
+    return memory ? memory->keyset.keys.length : 0;
+}
+
+attn_status attn_memory_append(attn_context *context, attn_memory *memory, const attn_tensor *keys,
+                               const attn_tensor *values, const attn_tensor *lengths)
+{
+    REQUIRE_SET(memory);
+    TRY(check_memory(memory, memory->attention));
+    TRY(check_new_keys(memory->attention, keys, values, lengths));
+    REQUIRE(memory->shares == !values, "values: the memory was created %s them",
+            memory->shares ? "without" : "with");
+    struct heads expected = memory->keyset.given_keys;
+    expected.length = heads_shape(keys).length;
+    attn_tensor like = shape_of_heads(&expected, memory->rank);
+    TRY(check_like(keys, "keys", &like, expected.width));
+    if (values)
+        TRY(check_like(values, "values", &like, memory->keyset.given_values.width));
+
+    CALL_BEGIN(context, worker);
+    append(worker, memory, keyset_of_tensors(worker, memory->attention, keys, values, lengths),
+           attn_memory_length(memory));
+    return call_end(context);
+}
+
+attn_status attn_memory_reorder(attn_memory *memory, const attn_tensor *parents)
+{
+    REQUIRE_SET(memory);
+    REQUIRE_SET(parents);
+    TRY(check_tensor(parents, "parents", INTEGERS, 1, 1));
+    TRY(check_integers(parents, "parents", parents->shape[0], 0, attn_memory_items(memory) - 1));
+    TRY(relocate(memory, memory->capacity, parents));
+    memory->reorders++;
+    return ATTN_OK;
+}

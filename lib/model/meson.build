@@ -1,1 +1,14 @@
-library_sources += files()
+library_sources += files(
+  'assets.c',
+  'checkpoint.c',
+  'decode.c',
+  'encode.c',
+  'file.c',
+  'force.c',
+  'loss.c',
+  'model.c',
+  'optimize.c',
+  'score.c',
+  'train.c',
+  'trainer.c',
+)

@@ -30,6 +30,12 @@ struct attn_trainer {
     /* Since the last update. */
     attn_gradients *gradients;
     int64_t tokens;
+
+    struct arena kept; /* What a forward pass keeps for its backward pass. */
 };
+
+/* Updates the model from the gradients of so many tokens, and returns their mean's norm. Nothing
+ * can fail, or be cancelled, once the first weight has changed. */
+float optimize(struct worker *worker, attn_trainer *trainer, int64_t tokens);
 
 #endif

@@ -137,7 +137,7 @@ def flags(names: Sequence[str], **switches: object) -> int:
     return bit_set([name for name, on in switches.items() if on], "flags", names)
 
 
-def options(kind: type[Struct], initialize: Callable[..., int], **values: Any) -> Struct:
+def options(kind: type[Struct], initialize: Callable[..., int], /, **values: Any) -> Struct:
     """Build an options struct. A value of None leaves the library's default."""
     result = kind()
     check(initialize(result, ctypes.sizeof(kind)))

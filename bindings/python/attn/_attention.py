@@ -88,7 +88,7 @@ class Attention(Module):
         hidden_dim: The projected queries' width over all heads; by default `query_dim`.
         output_dim: The output projection's width; by default `query_dim`.
         heads: How many heads the widths are split into.
-        key_heads: Heads of keys and values; by default `heads`.
+        key_heads: Heads of keys and values; by default `heads`, as additive scores need.
         mode: "soft", "hard" (the best key) or "sample" (a key drawn from the softmax).
         projections: Which of "query", "key", "value" and "output" to have beside those that the
             score needs, or True for all, as in `torch.nn.MultiheadAttention`.

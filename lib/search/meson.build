@@ -1,11 +1,9 @@
-if import('fs').exists('../kernels/dispatch.c')
-  library_sources += files(
-    'advance.c',
-    'hypotheses.c',
-    'ranking.c',
-    'row.c',
-    'sample.c',
-    'search.c',
-    'shortlist.c',
-  )
-endif
+library_sources += files(
+  'advance.c',
+  'hypotheses.c',
+  'ranking.c',
+  'row.c',
+  'sample.c',
+  'search.c',
+  'shortlist.c',
+)

@@ -23,11 +23,26 @@
 #include "core/matrix.h"
 #include "core/status.h"
 
+/* Memory that a thread will want soon. Products fetch it a line at a time as they compute, when the
+ * memory bus would be idle. It is only a hint, so a stale entry does no harm. */
+enum {
+    MAX_WANTED = 4
+};
+struct wanted {
+    int count;
+    struct {
+        const float *next;
+        int64_t floats;
+    } spans[MAX_WANTED]; /* The last is fetched first. */
+};
+
 /* One thread's share of a call. */
 struct worker {
     alignas(CACHE_LINE) attn_context *context;
     struct arena *arena;
     int threads; /* How many parallel() may use: 1 inside a task. */
+    struct wanted wanted;
+    bool backward; /* Which way the last recurrent step read its weights. */
     attn_status status;
     jmp_buf escape;
 };

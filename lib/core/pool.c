@@ -49,6 +49,7 @@ static void run_task(struct worker *worker, task_function *run, void *job, int64
     size_t mark = scratch_mark(worker);
     heed_cancel(worker);
     run(worker, job, index);
+    worker->wanted.count = 0;
     scratch_rewind(worker, mark);
 }
 

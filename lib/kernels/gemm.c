@@ -73,8 +73,8 @@ struct operand pack_operand(struct worker *worker, struct operand b)
 }
 
 /* The library's kernel, for a b that is packed or plain. */
-static void own_product(struct matrix c, struct operand a, struct operand b, struct matrix start,
-                        bool b_is_cold)
+static void own_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+                        struct matrix start, bool b_is_cold)
 {
     kernels->multiply(&(struct product){
         .c = c,
@@ -88,7 +88,18 @@ static void own_product(struct matrix c, struct operand a, struct operand b, str
         .start = start.data,
         .start_stride = start.stride,
         .b_is_cold = b_is_cold,
+        .backward = b.backward,
+        .wanted = &worker->wanted,
     });
+}
+
+void want_soon(struct worker *worker, struct matrix m)
+{
+    struct wanted *wanted = &worker->wanted;
+    if (wanted->count == MAX_WANTED || m.rows <= 0 || (m.rows > 1 && m.stride != m.columns))
+        return;
+    wanted->spans[wanted->count].next = m.data;
+    wanted->spans[wanted->count++].floats = m.rows * m.columns;
 }
 
 static struct matrix copy_of(struct worker *worker, struct matrix m)
@@ -133,7 +144,7 @@ void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct 
     if (always_blas(worker))
         blas_product(worker, c, a, b, start);
     else if (b.panels || !b.transposed)
-        own_product(c, a, b, start, false);
+        own_product(worker, c, a, b, start, false);
     else if (!a.transposed && !start.data)
         kernels->dots(c, a.stored, b.stored);
     else
@@ -145,6 +156,7 @@ struct gemm_job {
     struct operand a, b;
     int64_t row_parts, column_parts;
     bool on_blas;
+    bool turned; /* One thread takes the blocks from last to first. */
 };
 
 /* Copies each block of an operand that the kernel would read badly: a transposed a, whose steps are
@@ -167,8 +179,8 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
             matrix_copy(copy, a_block.stored);
             a_block.stored = copy;
         }
-        own_product(c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block, start,
-                    b.panels != NULL);
+        own_product(worker, c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block,
+                    start, b.panels != NULL);
     }
 }
 
@@ -176,6 +188,8 @@ static void run_block(struct worker *worker, void *context, int64_t index)
 {
     const struct gemm_job *job = context;
     /* Neighbouring tasks share the larger operand's block, and so do the tasks of one thread. */
+    if (job->turned)
+        index = job->row_parts * job->column_parts - 1 - index;
     bool by_columns = job->c.columns >= job->c.rows;
     int64_t row_part = by_columns ? index % job->row_parts : index / job->column_parts;
     int64_t column_part = by_columns ? index / job->row_parts : index % job->column_parts;
@@ -228,5 +242,6 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     /* With few rows, the time goes into reading b. */
     int64_t cost = times(greater(c.rows, 4), times(c.columns, depth));
     partition(&job, threads_for(worker, cost));
+    job.turned = b.backward && threads_for(worker, cost) == 1;
     parallel(worker, job.row_parts * job.column_parts, cost, run_block, &job);
 }

@@ -11,6 +11,9 @@ struct operand {
     bool transposed;
     const float *panels;
     int64_t panel_stride;
+    /* Read the panels from last to first. Weights that just overflow a cache mostly stay in it if
+     * each step starts where the one before ended. The result is the same. */
+    bool backward;
 };
 
 static inline struct operand plain(struct matrix m)
@@ -55,8 +58,12 @@ static inline struct matrix as_bias(const float *bias)
 void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
           struct matrix start);
 
-/* The same on this thread, for tiles that are in its cache. It packs nothing, so a transposed b
- * should be packed already unless a has few rows. */
+/* Has this thread's coming tile products fetch `m` into the cache, before what was wanted earlier.
+ */
+void want_soon(struct worker *worker, struct matrix m);
+
+/* The same as gemm() on this thread, for tiles that are in its cache. It packs nothing, so a
+ * transposed b should be packed already unless a has few rows. */
 void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct operand b,
                struct matrix start);
 

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "core/matrix.h"
+#include "core/call.h"
 
 /* c = start + a b, each element summed in order of depth, so its bits do not depend on how a larger
  * product was cut into these. With `panel` the kernels' panel width:
@@ -19,9 +19,11 @@ struct product {
     int64_t a_row, a_step;
     const float *b;
     int64_t b_step, b_panel;
-    const float *start;   /* NULL for zero; may be c. */
-    int64_t start_stride; /* 0 for a bias. */
-    bool b_is_cold;       /* b is packed, and not yet in this core's cache: fetch ahead. */
+    const float *start;    /* NULL for zero; may be c. */
+    int64_t start_stride;  /* 0 for a bias. */
+    bool b_is_cold;        /* b is packed, and not yet in this core's cache: fetch ahead. */
+    bool backward;         /* Take the panels from last to first. */
+    struct wanted *wanted; /* Optional: fetched in passing, and used up. */
 };
 
 /* One row of a cell's step. Gate arrays hold the gates side by side, each `width` wide. */

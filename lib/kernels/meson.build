@@ -11,6 +11,9 @@ vector_sources = files(
   'vector/softmax.c',
 )
 
+# GCC interleaves independent chains of operations only when told to schedule early.
+vector_args = cc.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
+
 instruction_sets = {'baseline': ['-DLANES=4']}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {
@@ -23,7 +26,7 @@ foreach isa, flags : instruction_sets
   kernel_libraries += static_library(
     'attn-' + isa,
     vector_sources,
-    c_args: library_args + flags + ['-DISA=' + isa],
+    c_args: library_args + vector_args + flags + ['-DISA=' + isa],
     include_directories: library_includes,
     gnu_symbol_visibility: 'hidden',
     pic: true,

@@ -114,8 +114,10 @@ static void apply_gates(struct worker *worker, struct step_job *job,
 static void recur(struct worker *worker, const struct cell *cell, struct matrix gates,
                   int64_t first, int64_t count, struct matrix x)
 {
-    gemm(worker, slice_columns(gates, first, count), plain(x),
-         forward_block(cell->recurrent.weight, first, count), bias_from(&cell->recurrent, first));
+    struct operand weight = forward_block(cell->recurrent.weight, first, count);
+    weight.backward = worker->backward;
+    gemm(worker, slice_columns(gates, first, count), plain(x), weight,
+         bias_from(&cell->recurrent, first));
 }
 
 void cell_step(struct worker *worker, const struct cell *cell, struct matrix projected_input,
@@ -126,8 +128,9 @@ void cell_step(struct worker *worker, const struct cell *cell, struct matrix pro
     int64_t width = cell->width;
     struct step_job job = {
         .input = projected_input, .state = state, .trace = trace_rows(trace, first, rows)};
+    worker->backward = !worker->backward;
     if (!trace->gates.data) {
-        job.trace.gates = scratch_matrix(worker, rows, cell->gate_width);
+        job.trace.gates = scratch_lined(worker, rows, cell->gate_width);
         job.trace.extra = scratch_matrix(worker, rows, width);
     }
     if (cell->kind == ATTN_CELL_GRU_RESET_BEFORE) {

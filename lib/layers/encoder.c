@@ -100,7 +100,7 @@ static void run_direction(struct worker *worker, void *context, int64_t directio
         int64_t low = direction ? layout->steps - done - count : done;
         int64_t base = layout->starts[low];
         struct matrix projected =
-            scratch_matrix(worker, layout->starts[low + count] - base, cell->gate_width);
+            scratch_lined(worker, layout->starts[low + count] - base, cell->gate_width);
         (void)linear_forward(worker, &cell->input, slice_rows(input, base, projected.rows),
                              projected, NULL);
         for (int64_t i = 0; i < count; i++) {

@@ -57,6 +57,12 @@ static inline vector scale_by_power(vector x, vector n)
     return _mm512_scalef_ps(x, n);
 }
 
+/* x less its floor, which is what scale_by_power() drops of it; 0 for an infinity. */
+static inline vector fraction_of(vector x)
+{
+    return _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+}
+
 static inline bool any_above(vector x, vector threshold)
 {
     return _mm512_cmp_ps_mask(x, threshold, _CMP_GT_OQ) != 0;

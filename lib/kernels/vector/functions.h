@@ -39,6 +39,26 @@ static inline vector exponential(vector x)
     return scale_by_power(multiply_add(p, r, splat(1)), n);
 }
 
+/* e^x for x <= 0, as 2^(x log2 e), in two thirds of the operations. Rounding the exponent costs
+ * relative accuracy as x falls, no more than forming x as a score less the maximum already did. */
+static inline vector softmax_exponential(vector x)
+{
+    vector t = x * 1.44269504F;
+#ifdef HAVE_SCALE_BY_POWER
+    vector fraction = fraction_of(t);
+#else
+    t = maximum(splat(-126.75F), t);
+    vector whole = (t - 0.5F + ROUNDER) - ROUNDER;
+    vector fraction = t - whole;
+    t = whole;
+#endif
+    vector p = multiply_add(splat(0.0018671305F), fraction, splat(0.00901702941F));
+    p = multiply_add(p, fraction, splat(0.0557999138F));
+    p = multiply_add(p, fraction, splat(0.24016445F));
+    p = multiply_add(p, fraction, splat(0.693151312F));
+    return scale_by_power(multiply_add(p, fraction, splat(1)), t);
+}
+
 static inline vector sigmoid(vector x)
 {
     return 1.0F / (1.0F + exponential(minimum(splat(88), -x)));

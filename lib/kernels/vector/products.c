@@ -18,15 +18,34 @@ struct tile {
     float *c;
     int64_t start_stride, depth;
     int64_t last_lanes; /* Of the last vector. */
-    const float *ahead; /* Each step of depth prefetches a line here, `ahead_step` apart. */
+    const float *ahead; /* Every other step of depth prefetches a line here, `ahead_step` apart. */
     int64_t ahead_step;
 };
+
+/* One step of depth: sums += a's column times b's row. */
+TEMPLATE void accumulate(vector sums[TILE_ROWS][WIDE_VECTORS], const float *a, int64_t a_row,
+                         const float *b, int64_t b_panel, const int rows, const int vectors,
+                         int64_t last_lanes)
+{
+    vector row[WIDE_VECTORS];
+    UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        row[v] = load(b + v / PANEL_VECTORS * b_panel + v % PANEL_VECTORS * LANES,
+                      v + 1 < vectors ? LANES : last_lanes);
+    UNROLL
+    for (int64_t i = 0; i < rows; i++) {
+        vector factor = splat(a[i * a_row]);
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            sums[i][v] = multiply_add(factor, row[v], sums[i][v]);
+    }
+}
 
 TEMPLATE void multiply_tile(const struct product *p, const struct tile *t, const int rows,
                             const int vectors, const bool partial)
 {
     vector sums[TILE_ROWS][WIDE_VECTORS];
-    const int64_t last = partial ? t->last_lanes : LANES;
+    const int64_t last = partial ? t->last_lanes & (LANES - 1) : LANES;
     UNROLL
     for (int64_t i = 0; i < rows; i++) {
         UNROLL
@@ -34,31 +53,26 @@ TEMPLATE void multiply_tile(const struct product *p, const struct tile *t, const
             sums[i][v] = t->start ? load(t->start + i * t->start_stride + v * LANES,
                                          v + 1 < vectors ? LANES : last)
                                   : splat(0);
-            if (v * LANES % LINE_FLOATS == 0)
-                __builtin_prefetch(t->c + i * p->c.stride + v * LANES, 1);
         }
     }
 
     const int64_t a_row = p->a_row;
+    const int64_t a_step = p->a_step;
+    const int64_t b_step = p->b_step;
     const float *a = t->a;
     const float *b = t->b;
     const float *ahead = t->ahead;
-    for (int64_t k = t->depth; k > 0; k--, a += p->a_step, b += p->b_step, ahead += t->ahead_step) {
-        vector row[WIDE_VECTORS];
+    int64_t k = t->depth;
+    /* Whole tiles are where the time goes, and two steps a turn spare the instruction decoder. */
+    for (; rows * vectors >= 4 * PANEL_VECTORS && !partial && k >= 2;
+         k -= 2, ahead += t->ahead_step) {
         __builtin_prefetch(ahead, 0, 2);
         UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
-            const float *from = b + v / PANEL_VECTORS * p->b_panel + v % PANEL_VECTORS * LANES;
-            row[v] = partial && v + 1 == vectors ? load_part(from, last) : load_all(from);
-        }
-        UNROLL
-        for (int64_t i = 0; i < rows; i++) {
-            vector factor = splat(a[i * a_row]);
-            UNROLL
-            for (int64_t v = 0; v < vectors; v++)
-                sums[i][v] = multiply_add(factor, row[v], sums[i][v]);
-        }
+        for (int step = 0; step < 2; step++, a += a_step, b += b_step)
+            accumulate(sums, a, a_row, b, p->b_panel, rows, vectors, LANES);
     }
+    for (; k > 0; k--, a += a_step, b += b_step)
+        accumulate(sums, a, a_row, b, p->b_panel, rows, vectors, last);
 
     float *c = t->c;
     const int64_t c_stride = p->c.stride;
@@ -92,12 +106,19 @@ EACH_TILE(DEFINE_TILE)
 static tile_function *const tiles[2][PANEL_VECTORS][TILE_ROWS] = {EACH_TILE(NAME_TILE)};
 /* clang-format on */
 
+/* The n-th of `count` pieces, in the product's order. */
+static inline int64_t in_order(const struct product *p, int64_t n, int64_t count)
+{
+    return p->backward ? count - 1 - n : n;
+}
+
 /* Multiplies as many columns as wide tiles cover, and returns their number. */
 TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const int vectors)
 {
     const int64_t width = (int64_t)vectors * LANES;
-    int64_t column = 0;
-    for (; column + width <= p->c.columns; column += width) {
+    int64_t count = p->c.columns / width;
+    for (int64_t n = 0; n < count; n++) {
+        int64_t column = in_order(p, n, count) * width;
         struct tile t = {.a = p->a,
                          .b = p->b + column / PANEL * p->b_panel,
                          .start = p->start ? p->start + column : NULL,
@@ -107,12 +128,28 @@ TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const in
                          .ahead = p->a};
         multiply_tile(p, &t, rows, vectors, false);
     }
-    return column;
+    return count * width;
 }
 
-/* One block of one panel, against every row of a. `next` is the block to prefetch, or NULL. */
+/* Gives a tile the next stretch of what is wanted. */
+static inline void assign_prefetch(struct tile *t, struct wanted *wanted)
+{
+    t->ahead = t->b;
+    t->ahead_step = 0;
+    if (!wanted || wanted->count == 0)
+        return;
+    int last = wanted->count - 1;
+    int64_t floats = lesser(t->depth / 2 * LINE_FLOATS, wanted->spans[last].floats);
+    t->ahead = wanted->spans[last].next;
+    t->ahead_step = LINE_FLOATS;
+    wanted->spans[last].next += floats;
+    wanted->spans[last].floats -= floats;
+    wanted->count -= wanted->spans[last].floats == 0;
+}
+
+/* One block of one panel, against every row of a. */
 static void multiply_panel(const struct product *p, int64_t column, int64_t k, int64_t depth,
-                           const float *next)
+                           struct wanted *wanted)
 {
     int64_t width = lesser(PANEL, p->c.columns - column);
     tile_function *const *by_height = tiles[width % LANES != 0][divide_up(width, LANES) - 1];
@@ -121,21 +158,23 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
                      .start_stride = k > 0 ? p->c.stride : p->start_stride,
                      .depth = depth,
                      .last_lanes = width % LANES};
-    /* Even heights: a last tile of one or two rows would run at a fraction of the speed. */
-    int64_t count = divide_up(p->c.rows, TILE_ROWS);
-    int64_t short_tiles = count * TILE_ROWS - p->c.rows;
-    for (int64_t i = 0, row = 0; i < count; i++) {
-        int64_t left = count - i;
-        int64_t cut = left > short_tiles ? 0 : short_tiles / left;
-        short_tiles -= cut;
+    for (int64_t row = 0, height; row < p->c.rows; row += height) {
+        /* The last rows are shared out evenly: a tile of one or two runs at a fraction of the
+         * speed. */
+        int64_t left = p->c.rows - row;
+        height = left > 3L * TILE_ROWS   ? TILE_ROWS
+                 : left > 2L * TILE_ROWS ? divide_up(left, 3)
+                 : left > TILE_ROWS      ? divide_up(left, 2)
+                                         : left;
         t.a = p->a + row * p->a_row + k * p->a_step;
         t.c = row_of(p->c, row) + column;
         t.start = start ? start + row * t.start_stride + column : NULL;
-        bool fetch = next && i * LINE_FLOATS < PANEL;
-        t.ahead = fetch ? next + i * LINE_FLOATS * depth : t.b;
-        t.ahead_step = fetch ? LINE_FLOATS : 0;
-        by_height[TILE_ROWS - cut - 1](p, &t);
-        row += TILE_ROWS - cut;
+        assign_prefetch(&t, wanted);
+        for (int64_t i = 0; p->b_is_cold && i < height; i++) {
+            for (int64_t j = 0; j < width; j += LINE_FLOATS)
+                __builtin_prefetch(t.c + i * p->c.stride + j, 1, 2);
+        }
+        by_height[height - 1](p, &t);
     }
 }
 
@@ -148,22 +187,29 @@ static void multiply(const struct product *p)
         first = multiply_wide(p, 2, 2 * PANEL_VECTORS);
 
     bool reuses_b = p->c.rows > TILE_ROWS;
+    int64_t panels = divide_up(p->c.columns - first, PANEL);
     int64_t blocks = reuses_b ? greater(divide_up(p->depth, DEPTH_BLOCK), 1) : 1;
     int64_t block = blocks > 1 ? divide_up(p->depth, blocks) : p->depth;
     for (int64_t k = 0; blocks > 0; blocks--, k += block) {
-        for (int64_t column = first; column < p->c.columns; column += PANEL) {
-            const float *next = NULL;
-            if (p->b_is_cold && reuses_b && column + PANEL < p->c.columns)
-                next = p->b + (column / PANEL + 1) * p->b_panel + k * PANEL;
-            else if (p->b_is_cold && blocks > 1)
-                next = p->b + (k + block) * PANEL;
-            multiply_panel(p, column, k, lesser(block, p->depth - k), next);
+        for (int64_t n = 0; n < panels; n++) {
+            struct wanted next_block = {0};
+            if (p->b_is_cold && reuses_b && (n + 1 < panels || blocks > 1)) {
+                next_block.count = 1;
+                next_block.spans[0].next =
+                    p->b + in_order(p, n + 1 < panels ? n + 1 : 0, panels) * p->b_panel +
+                    (n + 1 < panels ? k : k + block) * PANEL;
+                next_block.spans[0].floats =
+                    lesser(block, p->depth - (n + 1 < panels ? k : k + block)) * PANEL;
+            }
+            multiply_panel(p, first + in_order(p, n, panels) * PANEL, k,
+                           lesser(block, p->depth - k), next_block.count ? &next_block : p->wanted);
         }
     }
 }
 
 enum {
-    DOT_ROWS = LANES == 16 ? 4 : 2
+    DOT_ROWS = LANES == 16 ? 4 : 2,
+    DOT_LOOKAHEAD = 8
 };
 
 /* c(i, j) for `rows` rows of a and up to four rows of b, from `first`. */
@@ -172,6 +218,7 @@ TEMPLATE void dot_tile(struct matrix c, struct matrix a, struct matrix b, int64_
 {
     vector sums[DOT_ROWS][4] = {{{0}}};
     const float *b_rows[4];
+    int64_t ahead = first + 4 + DOT_LOOKAHEAD <= b.rows ? DOT_LOOKAHEAD * b.stride : 0;
     UNROLL
     for (int j = 0; j < 4; j++)
         b_rows[j] = row_of(b, lesser(first + j, b.rows - 1));
@@ -179,6 +226,7 @@ TEMPLATE void dot_tile(struct matrix c, struct matrix a, struct matrix b, int64_
         UNROLL
         for (int j = 0; j < 4; j++) {
             vector x = load(b_rows[j] + k, left);
+            __builtin_prefetch(b_rows[j] + k + ahead, 0, 2);
             UNROLL
             for (int i = 0; i < rows; i++)
                 sums[i][j] = multiply_add(load(row_of(a, i) + k, left), x, sums[i][j]);

@@ -1,7 +1,7 @@
 /* The pieces of a softmax, whole or running. */
 #include "kernels/vector/functions.h"
 
-static inline vector lane_maxima(const float *x, int64_t n)
+TEMPLATE vector lane_maxima(const float *x, int64_t n)
 {
     vector even = splat(-INFINITY); /* Two chains hide the instruction's latency. */
     vector odd = even;
@@ -20,22 +20,47 @@ static float max(const float *x, int64_t n)
     return max_of(lane_maxima(x, n));
 }
 
-static float exp_sum(float *y, const float *x, float shift, int64_t n)
+/* A core looks ahead by only a few of these long chains, so each turn of a loop runs several. */
+enum {
+    CHAINS = 4
+};
+
+/* y = factor e^(x - shift) unless y is NULL, and the lanes' sums. Whatever n is, each lane sums its
+ * elements in order. */
+TEMPLATE vector exponentiate_row(float *y, const float *x, float shift, float factor, int64_t n,
+                                 vector (*const exp)(vector))
 {
     vector total = splat(0);
-    FOR_EACH_VECTOR (i, left, n) {
-        vector e = exponential(load_or(x + i, left, -INFINITY) - shift);
+    int64_t done = 0;
+    for (; done + (int64_t)CHAINS * LANES <= n; done += (int64_t)CHAINS * LANES) {
+        vector e[CHAINS];
+        UNROLL
+        for (int64_t j = 0; j < CHAINS; j++)
+            e[j] = exp(load_all(x + done + j * LANES) - shift) * factor;
+        UNROLL
+        for (int64_t j = 0; j < CHAINS; j++) {
+            if (y)
+                store_all(y + done + j * LANES, e[j]);
+            total += e[j];
+        }
+    }
+    FOR_EACH_VECTOR (i, left, n - done) {
+        vector e = exp(load_or(x + done + i, left, -INFINITY) - shift) * factor;
         if (y)
-            store(y + i, e, left);
+            store(y + done + i, e, left);
         total += e;
     }
-    return sum_of(total);
+    return total;
+}
+
+static float exp_sum(float *y, const float *x, float shift, int64_t n)
+{
+    return sum_of(exponentiate_row(y, x, shift, 1, n, exponential));
 }
 
 static void exp_scaled(float *x, float shift, float factor, int64_t n)
 {
-    FOR_EACH_VECTOR (i, left, n)
-        store(x + i, exponential(load_or(x + i, left, -INFINITY) - shift) * factor, left);
+    (void)exponentiate_row(x, x, shift, factor, n, softmax_exponential);
 }
 
 static void mask_bools(float *scores, const uint8_t *mask, int64_t step, int64_t n)
@@ -67,7 +92,7 @@ static void mask_floats(float *scores, const float *mask, int64_t step, int64_t 
 static void softmax_block(struct matrix scores, float *maxima, float *sums, float *shrinks)
 {
     for (int64_t row = 0; row < scores.rows; row++) {
-        float best = max(row_of(scores, row), round_up(scores.columns, LANES));
+        float best = max_of(lane_maxima(row_of(scores, row), round_up(scores.columns, LANES)));
         shrinks[row] = best > maxima[row] ? maxima[row] - best : 0;
         maxima[row] = best > maxima[row] ? best : maxima[row];
     }
@@ -75,13 +100,9 @@ static void softmax_block(struct matrix scores, float *maxima, float *sums, floa
         store(shrinks + row, exponential(load(shrinks + row, left)), left);
     for (int64_t row = 0; row < scores.rows; row++) {
         float *x = row_of(scores, row);
-        vector shift = splat(maxima[row] == -INFINITY ? 0 : maxima[row]);
-        vector total = splat(0);
-        for (int64_t i = 0; i < scores.columns; i += LANES) {
-            vector e = exponential(load_all(x + i) - shift);
-            store_all(x + i, e);
-            total += e;
-        }
+        float shift = maxima[row] == -INFINITY ? 0 : maxima[row];
+        vector total =
+            exponentiate_row(x, x, shift, 1, round_up(scores.columns, LANES), softmax_exponential);
         sums[row] = sums[row] * shrinks[row] + sum_of(total);
     }
 }

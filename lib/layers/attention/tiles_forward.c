@@ -23,7 +23,7 @@ struct running {
 
 struct forward_job {
     const struct attend *a;
-    int64_t query_parts, key_parts;
+    int64_t query_parts, part_size, key_parts;
     struct running *partials; /* For each task, if the keys are split. */
 };
 
@@ -107,9 +107,24 @@ static void absorb(struct worker *worker, const struct attend *a, const struct q
               is_first ? NO_MATRIX : contexts);
 }
 
+/* What to fetch as a task ends: the next one's inputs, and its own output. All may be absent. */
+struct upcoming {
+    struct matrix queries, keys, values, output;
+};
+
+static void want_keys(struct worker *worker, struct matrix keys, struct matrix values,
+                      int64_t first, int64_t count)
+{
+    count = lesser(count, keys.rows - first);
+    if (values.data != keys.data)
+        want_soon(worker, slice_rows(values, first, count));
+    want_soon(worker, slice_rows(keys, first, count));
+}
+
+/* While a block of keys is at work, the next is fetched; during the last, the next task's first. */
 static void absorb_keys(struct worker *worker, const struct attend *a,
                         const struct query_block *block, int64_t first_key, int64_t end_key,
-                        const struct running *r)
+                        const struct running *r, const struct upcoming *next)
 {
     int64_t size = key_block_size(a, KEY_BLOCK);
     end_key = lesser(end_key, limit_of(block, 0, block->count));
@@ -120,6 +135,14 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
         struct operand values = plain(slice_rows(block->values, k, keys.count));
         if (a->selection.mode == ATTN_MODE_SOFT && block->count > STRIP)
             values = block_operand(worker, block, values);
+        worker->wanted.count = 0;
+        if (k + size < end_key) {
+            want_keys(worker, block->keys, block->values, k + size, size);
+        } else if (next->queries.data) {
+            want_keys(worker, next->keys, next->values, 0, size);
+            want_soon(worker, next->queries);
+            want_soon(worker, next->output);
+        }
         for (int64_t first = 0; first < block->count; first += STRIP) {
             int64_t rows = lesser(STRIP, block->count - first);
             int64_t columns = lesser(keys.count, limit_of(block, first, rows) - k);
@@ -164,18 +187,52 @@ static void finish(const struct attend *a, const struct query_block *block, cons
     }
 }
 
-static struct query_block load_part(struct worker *worker, const struct forward_job *job,
-                                    int64_t index)
+/* A task's queries. */
+struct part {
+    int64_t item, key_head, first, count;
+};
+
+static struct part part_of(const struct forward_job *job, int64_t index)
 {
     const struct attend *a = job->a;
     int64_t queries = queries_per_key_head(a);
     int64_t pair = index / job->query_parts;
     /* Last queries first: under a causal mask they cost the most, and the cheap ones even out. */
-    int64_t part = job->query_parts - 1 - index % job->query_parts;
-    int64_t size = round_up(divide_up(queries, job->query_parts), STRIP);
-    int64_t first = lesser(part * size, queries);
-    return load_queries(worker, a, pair / a->values.heads, pair % a->values.heads, first,
-                        lesser(size, queries - first));
+    int64_t first =
+        lesser((job->query_parts - 1 - index % job->query_parts) * job->part_size, queries);
+    return (struct part){pair / a->values.heads, pair % a->values.heads, first,
+                         lesser(job->part_size, queries - first)};
+}
+
+static struct query_block load_part(struct worker *worker, const struct forward_job *job,
+                                    int64_t index)
+{
+    struct part part = part_of(job, index);
+    return load_queries(worker, job->a, part.item, part.key_head, part.first, part.count);
+}
+
+/* Those of a part's rows that lie in its first head. */
+static struct matrix leading_rows(const struct attend *a, const struct heads *x, struct part part)
+{
+    int64_t head = part.key_head * (x->heads / a->values.heads) + part.first / x->length;
+    int64_t position = part.first % x->length;
+    return part.count ? slice_rows(head_of(x, part.item, head), position,
+                                   lesser(part.count, x->length - position))
+                      : NO_MATRIX;
+}
+
+/* A thread most often goes on to the next index. */
+static struct upcoming upcoming_after(const struct forward_job *job, int64_t index)
+{
+    const struct attend *a = job->a;
+    struct part next = part_of(job, index + 1);
+    if (next.item == a->queries.batch || a->v)
+        return (struct upcoming){0};
+    int64_t source = a->selection.items ? a->selection.items[next.item] : next.item;
+    return (struct upcoming){leading_rows(a, &a->queries, next),
+                             head_of(&a->keys, source, next.key_head),
+                             head_of(&a->values, source, next.key_head),
+                             leading_rows(a, &a->output, part_of(job, index))};
 }
 
 static void run_queries(struct worker *worker, void *context, int64_t index)
@@ -183,7 +240,8 @@ static void run_queries(struct worker *worker, void *context, int64_t index)
     const struct forward_job *job = context;
     struct query_block block = load_part(worker, job, index);
     struct running r = running_create(worker, block.count, job->a->output.width);
-    absorb_keys(worker, job->a, &block, 0, INT64_MAX, &r);
+    struct upcoming next = block.packs ? upcoming_after(job, index) : (struct upcoming){0};
+    absorb_keys(worker, job->a, &block, 0, INT64_MAX, &r, &next);
     finish(job->a, &block, &r);
 }
 
@@ -194,7 +252,7 @@ static void run_keys(struct worker *worker, void *context, int64_t index)
     int64_t length = limit_of(&block, 0, block.count);
     int64_t part = index % job->key_parts;
     absorb_keys(worker, job->a, &block, length * part / job->key_parts,
-                length * (part + 1) / job->key_parts, &job->partials[index]);
+                length * (part + 1) / job->key_parts, &job->partials[index], &(struct upcoming){0});
 }
 
 static void merge(const struct running *into, const struct running *part)
@@ -252,6 +310,7 @@ void attend(struct worker *worker, const struct attend *a)
     else if (uneven && a->selection.mode == ATTN_MODE_SOFT && !is_deterministic(worker))
         job.key_parts = lesser(threads, divide_up(a->values.length, KEY_BLOCK));
 
+    job.part_size = round_up(divide_up(queries, job.query_parts), STRIP);
     if (job.key_parts > 1)
         attend_by_keys(worker, &job, pairs, cost);
     else

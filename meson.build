@@ -12,5 +12,6 @@ public_includes = include_directories('include')
 install_subdir('include/attn', install_dir: get_option('includedir'))
 
 subdir('lib')
+subdir('tools')
 subdir('bindings/python')
 subdir('tests')

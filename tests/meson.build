@@ -27,3 +27,38 @@ test_support_dep = declare_dependency(
   dependencies: [check_dep, math_dep, dependency('threads')],
 )
 check_test = {'protocol': 'tap', 'timeout': 600}
+
+# The float64 reference, and the drawn layers that are held to it.
+test_trials_dep = declare_dependency(
+  link_with: static_library(
+    'test-trials',
+    'support/handles.c',
+    'support/reference/attention.c',
+    'support/reference/decoder.c',
+    'support/reference/linear.c',
+    'support/reference/model.c',
+    'support/reference/recurrent.c',
+    'support/reference/table.c',
+    'support/trials/attention.c',
+    'support/trials/check.c',
+    'support/trials/decoder.c',
+    'support/trials/linear.c',
+    'support/trials/model.c',
+    'support/trials/recurrent.c',
+    'support/trials/trial.c',
+    include_directories: public_includes,
+    dependencies: test_support_dep,
+  ),
+  dependencies: test_support_dep,
+)
+
+isas = ['baseline']
+if host_machine.cpu_family() == 'x86_64'
+  isas += ['avx2', 'avx512']
+endif
+
+foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'docs']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

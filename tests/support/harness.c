@@ -10,6 +10,16 @@
 
 #include "support/draw.h"
 
+enum {
+    MAX_TESTS = 256,
+    FAILURES_SHOWN = 8
+};
+
+struct added {
+    const char *name;
+    int cases;
+};
+
 struct deferred {
     void (*release)(void *);
     void *pointer;
@@ -23,6 +33,8 @@ struct mapping {
 static struct deferred *deferred;
 static size_t deferred_count, deferred_capacity;
 static TCase *tests;
+static struct added added[MAX_TESTS];
+static int added_count;
 static char current_case[400];
 
 void at_test_end(void (*release)(void *), void *pointer)
@@ -120,8 +132,12 @@ void assert_near(const char *file, int line, const char *name, double actual, do
 void add_loop_test(const TTest *test, int count)
 {
     const char *only = getenv("ATTN_TEST_ONLY");
-    if (!only || strcmp(only, test->name) == 0)
-        tcase_add_loop_test(tests, test, 0, count);
+    if (only && strcmp(only, test->name) != 0)
+        return;
+    if (added_count == MAX_TESTS)
+        abort();
+    added[added_count++] = (struct added){test->name, count};
+    tcase_add_loop_test(tests, test, 0, count);
 }
 
 void add_test(const TTest *test)
@@ -136,30 +152,59 @@ static void start_afresh(void)
     *current_case = '\0';
 }
 
-/* Prints each result as a line of TAP, and counts the failures. */
-static int report(SRunner *runner)
+/* Prints one line of TAP for all the cases of a test, and returns whether none failed. */
+static bool report_test(int number, TestResult **cases)
 {
-    int count = srunner_ntests_run(runner), failures = 0;
-    TestResult **results = srunner_results(runner);
-    printf("1..%d\n", count);
-    for (int i = 0; i < count; i++) {
-        const char *message = tr_msg(results[i]);
-        const char *file = tr_lfile(results[i]) ? tr_lfile(results[i]) : "";
-        bool skipped = strncmp(message, SKIP_PREFIX, strlen(SKIP_PREFIX)) == 0;
-        bool passed = tr_rtype(results[i]) == CK_PASS;
-        printf("%s %d - %s:%d", passed || skipped ? "ok" : "not ok", i + 1, file,
-               tr_lno(results[i]));
-        if (!passed)
-            printf(skipped ? " # %s" : ": %s", message);
-        printf("\n");
-        failures += !passed && !skipped;
+    struct added test = added[number];
+    const char *skip = NULL;
+    int failures = 0;
+    for (int i = 0; i < test.cases; i++) {
+        const char *message = tr_msg(cases[i]);
+        if (tr_rtype(cases[i]) == CK_PASS)
+            continue;
+        if (strncmp(message, SKIP_PREFIX, strlen(SKIP_PREFIX)) == 0)
+            skip = message;
+        else if (failures++ < FAILURES_SHOWN)
+            fprintf(stderr, "%s:%d: %s, case %d: %s\n", tr_lfile(cases[i]), tr_lno(cases[i]),
+                    test.name, i, message);
     }
+    if (failures)
+        printf("not ok %d - %s: %d of %d cases\n", number + 1, test.name, failures, test.cases);
+    else
+        printf("ok %d - %s%s%s\n", number + 1, test.name, skip ? " # " : "", skip ? skip : "");
+    return !failures;
+}
+
+static bool report(SRunner *runner)
+{
+    TestResult **results = srunner_results(runner);
+    bool passed = true;
+    printf("1..%d\n", added_count);
+    for (int number = 0, first = 0; number < added_count; first += added[number++].cases)
+        passed &= report_test(number, results + first);
     free(results);
-    return failures;
+    fflush(stdout); /* A leak checker may end the process before it would be. */
+    return passed;
+}
+
+static bool processor_lacks(const char *isa)
+{
+#ifdef __x86_64__
+    if (strcmp(isa, "avx2") == 0)
+        return !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma");
+    if (strcmp(isa, "avx512") == 0)
+        return !__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq");
+#endif
+    return strncmp(isa, "avx", 3) == 0;
 }
 
 int main(void)
 {
+    const char *isa = getenv("ATTN_ISA");
+    if (isa && processor_lacks(isa)) {
+        printf("1..0 # SKIP this processor lacks %s\n", isa);
+        return EXIT_SUCCESS;
+    }
     Suite *suite = suite_create("libattn");
     tests = tcase_create("all");
     tcase_set_timeout(tests, 0); /* Meson has the clock. */
@@ -171,9 +216,9 @@ int main(void)
     if (!getenv("CK_FORK"))
         srunner_set_fork_status(runner, CK_NOFORK);
     srunner_run_all(runner, CK_SILENT);
-    int failures = report(runner);
+    bool passed = report(runner);
     srunner_free(runner);
     test_rewind(0);
     free(deferred);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

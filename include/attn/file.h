@@ -24,8 +24,10 @@ ATTN_API int32_t attn_file_count(const attn_file *file);
 /** The name of the tensor at `index`, or NULL if there is none. @since 1.0 */
 ATTN_API const char *attn_file_name(const attn_file *file, int32_t index);
 
-/** The metadata under `key`, or NULL if there is none. @since 1.0 */
-ATTN_API const char *attn_file_metadata(const attn_file *file, const char *key);
+/** The metadata under `key`, or NULL if there is none. It is UTF-8, terminated, and lasts as long
+ * as the file. It may hold NUL characters too, so `size`, unless NULL, gets its length in bytes.
+ * @since 1.0 */
+ATTN_API const char *attn_file_metadata(const attn_file *file, const char *key, size_t *size);
 
 /** Describes a packed array of the tensor's stored type and shape in `view`, with NULL data. A
  * type or rank that attn_tensor cannot express is ATTN_UNSUPPORTED. @since 1.0 */

@@ -87,7 +87,8 @@ static bool parse_field(const struct field *field, const char *text, char *membe
 static attn_status read_field(const attn_file *file, const char *key, const struct field *field,
                               char *member)
 {
-    const char *text = attn_file_metadata(file, key);
+    const char *text;
+    TRY(file_setting(file, key, &text));
     REQUIRE_SOUND(text || field->is_optional, "the metadata lacks '%s'", key);
     if (!text || parse_field(field, text, member))
         return ATTN_OK;

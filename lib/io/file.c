@@ -156,9 +156,20 @@ const char *attn_file_name(const attn_file *file, int32_t index)
     return index >= 0 && index < attn_file_count(file) ? file->tensors[index].name : NULL;
 }
 
-const char *attn_file_metadata(const attn_file *file, const char *key)
+const char *attn_file_metadata(const attn_file *file, const char *key, size_t *size)
 {
-    return file && key ? json_string_value(json_object_get(file->metadata, key)) : NULL;
+    const json_t *value = file && key ? json_object_get(file->metadata, key) : NULL;
+    if (size)
+        *size = json_string_length(value);
+    return json_string_value(value);
+}
+
+attn_status file_setting(const attn_file *file, const char *key, const char **text)
+{
+    size_t size;
+    *text = attn_file_metadata(file, key, &size);
+    REQUIRE_SOUND(!*text || strlen(*text) == size, "metadata '%s' has a NUL character", key);
+    return ATTN_OK;
 }
 
 static attn_status find_readable(const attn_file *file, const char *name,

@@ -60,6 +60,9 @@ attn_status file_parse(attn_file *file);
 
 attn_status file_read_at(const attn_file *file, int64_t offset, int64_t size, void *to);
 
+/* Metadata that is to be read as a C string, or NULL. */
+attn_status file_setting(const attn_file *file, const char *key, const char **text);
+
 /* NULL if there is no such tensor. */
 struct stored *file_find(const attn_file *file, const char *name);
 

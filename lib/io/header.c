@@ -59,7 +59,7 @@ static attn_status parse_json(attn_file *file)
     TRY(plain_numbers_begin(&style));
     json_error_t error;
     errno = 0;
-    file->json = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
+    file->json = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
     /* It reports most failed allocations as errors of syntax, or with no text at all. */
     bool is_exhausted = !file->json && (errno == ENOMEM || !error.text[0]);
     plain_numbers_end(&style);
@@ -116,10 +116,12 @@ static attn_tensor view_of(int32_t type, const json_t *shape)
 static attn_status parse_tensor(const attn_file *file, const char *name, const json_t *entry,
                                 struct stored *tensor)
 {
-    const char *dtype = json_string_value(json_object_get(entry, "dtype"));
+    const json_t *dtype_string = json_object_get(entry, "dtype");
+    const char *dtype = json_string_value(dtype_string);
     const json_t *shape = json_object_get(entry, "shape");
     const json_t *offsets = json_object_get(entry, "data_offsets");
-    REQUIRE_SOUND(dtype, "tensor '%.200s' has no valid dtype", name);
+    REQUIRE_SOUND(dtype && strlen(dtype) == json_string_length(dtype_string),
+                  "tensor '%.200s' has no valid dtype", name);
     REQUIRE_SOUND(is_list_of_sizes(shape), "tensor '%.200s' has no valid shape", name);
     int64_t begin = size_at(offsets, 0);
     int64_t end = size_at(offsets, 1);

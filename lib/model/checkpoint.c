@@ -88,7 +88,7 @@ static attn_status read_checkpoint(const attn_file *file, attn_model **model,
                                    attn_trainer **trainer)
 {
     TRY(model_read(file, model));
-    REQUIRE_SOUND(attn_file_metadata(file, TRAINER_PREFIX "optimizer"),
+    REQUIRE_SOUND(attn_file_metadata(file, TRAINER_PREFIX "optimizer", NULL),
                   "a model, but not a checkpoint: it has no trainer's state");
     struct settings settings = {.options.size = sizeof settings.options};
     TRY(fields_read(file, TRAINER_PREFIX, settings_fields, &settings));

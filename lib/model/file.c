@@ -125,7 +125,8 @@ static attn_status read_assets(const attn_file *file, attn_model *model)
 
 attn_status model_read(const attn_file *file, attn_model **model)
 {
-    const char *format = attn_file_metadata(file, FORMAT_KEY);
+    const char *format;
+    TRY(file_setting(file, FORMAT_KEY, &format));
     REQUIRE_SOUND(format, "a safetensors file, but not a libattn model: it has no '%s'",
                   FORMAT_KEY);
     if (strcmp(format, FORMAT_VERSION) != 0)
@@ -163,7 +164,7 @@ attn_status model_file_verdict(const attn_file *file, const char *ignored, attn_
     if (status == ATTN_INVALID_ARGUMENT)
         status = ATTN_BAD_FILE;
     bool could_be_damage = status == ATTN_BAD_FILE || status == ATTN_UNSUPPORTED;
-    if (status == ATTN_OK || (could_be_damage && attn_file_metadata(file, CHECKSUM_KEY)))
+    if (status == ATTN_OK || (could_be_damage && attn_file_metadata(file, CHECKSUM_KEY, NULL)))
         TRY(blame(file->path, checksum_verify(file)));
     return blame(file->path, status);
 }

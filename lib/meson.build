@@ -1,5 +1,10 @@
+blas = dependency(get_option('blas'), method: 'pkg-config')
+if not cc.has_function('cblas_sgemm', prefix: '#include <cblas.h>', dependencies: blas)
+  error('The BLAS "@0@" lacks cblas.h or cblas_sgemm; choose another with -Dblas.'.format(blas.name()))
+endif
+
 library_dependencies = [
-  dependency('openblas'),
+  blas,
   dependency('jansson'),
   dependency('zlib'),
   dependency('threads'),
@@ -25,7 +30,7 @@ foreach folder : ['core', 'kernels', 'layers', 'search', 'io', 'model']
   subdir(folder)
 endforeach
 
-# Tests of internals link this copy; the shared library is made of the same objects.
+# Tests of internals link this copy; the installed libraries are made of the same objects.
 libattn_internal = static_library(
   'attn-internal',
   library_sources,
@@ -51,6 +56,11 @@ libattn = shared_library(
   link_args: '-Wl,--version-script=' + version_script,
   link_depends: version_script,
   version: meson.project_version(),
-  install: true,
+  install: get_option('default_library') != 'static',
 )
 attn_dep = declare_dependency(link_with: libattn, include_directories: public_includes)
+
+if get_option('default_library') != 'shared' and not get_option('python_bundle')
+  subdir('static')
+endif
+meson.override_dependency('attn', attn_dep)

@@ -29,6 +29,7 @@ python.install_sources(
   'attn/_module.py',
   'attn/_plot.py',
   'attn/_recurrent.py',
+  'attn/_replay.py',
   'attn/_search.py',
   'attn/_state.py',
   'attn/_structs.py',

@@ -223,7 +223,7 @@ def test_empty_axes(normal, batch, queries, keys):
         ({"q": np.zeros((1,) * 5)}, "queries: rank 5"),
         ({"q": np.zeros((3, 4), complex)}, "queries: type complex128"),
         ({"q": "text"}, "queries: type <U4"),
-        ({"q": None}, "queries: type object"),
+        ({"q": None}, "queries: must be an array"),
         ({"q": [[1, 2], [3]]}, "queries: "),
     ],
 )

@@ -84,12 +84,24 @@ def integers(value: ArrayLike, name: str) -> Array:
     return _with_type(array, INT32 if array.dtype == INT32 else INT64)
 
 
+def bools_or_floats(value: ArrayLike, name: str) -> Array:
+    """Return a mask."""
+    array = as_array(value, name)
+    if array.dtype.kind in "iu":  # Adding its ones and zeros to the scores is never what is meant.
+        raise ValueError(f"{name}: type {array.dtype}, but must be bool or floating-point")
+    return array if array.dtype.kind == "b" else floats(array, name)
+
+
 def optional_floats(value: ArrayLike, name: str) -> "Floats | None":
     return None if value is None else floats(value, name)
 
 
 def optional_integers(value: ArrayLike, name: str) -> "Array | None":
     return None if value is None else integers(value, name)
+
+
+def is_writable(value: ArrayLike) -> bool:
+    return type(value) is ndarray and value.flags.writeable
 
 
 def writable(value: ArrayLike, name: str) -> Floats:
@@ -106,13 +118,19 @@ def writable(value: ArrayLike, name: str) -> Floats:
     return array
 
 
+def _aligned(shape: Shape, dtype: "np.dtype[Any]") -> Floats:
+    block = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return ndarray(shape, dtype, block, -address_of(block) % _CACHE_LINE)
+
+
+def allocator(count: int) -> Callable[[Shape, "np.dtype[Any]"], Floats]:
+    """A large output starts on a cache line, so that no store straddles two."""
+    return np.empty if count < _LEAST_ALIGNED else _aligned
+
+
 def empty(shape: Shape) -> Floats:
-    """Allocate an output. A large one starts on a cache line, so that no store straddles two."""
-    count = math.prod(shape)
-    if count < _LEAST_ALIGNED:
-        return np.empty(shape, FLOAT32)
-    block = np.empty(count * FLOAT32.itemsize + _CACHE_LINE, np.uint8)
-    return ndarray(shape, FLOAT32, block, -address_of(block) % _CACHE_LINE)
+    """Allocate an output."""
+    return allocator(math.prod(shape))(shape, FLOAT32)
 
 
 def optional_empty(shape: "Shape | None") -> "Floats | None":

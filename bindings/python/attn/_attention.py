@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, overload
+import math
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, cast, overload
 
 from . import _structs as c
 from ._arrays import (
     Array,
     ArrayLike,
     Floats,
-    as_array,
+    Shape,
+    bools_or_floats,
     empty,
     floats,
     integers,
+    is_writable,
     optional_empty,
     optional_floats,
     writable,
@@ -27,6 +30,7 @@ from ._library import lib
 from ._marshal import bit_set, choice, flags, options, packer, seed_or_random
 from ._memory import Memory
 from ._module import Module
+from ._replay import tensors_in
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,12 +40,24 @@ Mode: TypeAlias = Literal["soft", "hard", "sample"]
 Causal: TypeAlias = bool | Literal["top_left", "bottom_right"]
 Projections: TypeAlias = bool | Iterable[Literal["query", "key", "value", "output"]]
 
-_CAUSAL = {False: 0, True: 1, "top_left": 1, "bottom_right": 2}
 _SCORE_PROJECTIONS = {
     "additive": ["query", "key"],
     "location": ["query", "key"],
     "general": ["key"],
 }
+# A call's arrays in the C struct's order: each one's name in messages, and how it is read.
+_INPUTS: list[tuple[str, Callable[[ArrayLike, str], Array]]] = [
+    ("queries", floats),
+    ("keys", floats),
+    ("values", floats),
+    ("items", integers),
+    ("key_lengths", integers),
+    ("mask", bools_or_floats),
+    ("streams", integers),
+    ("history", floats),
+    ("out", writable),
+]
+_FIELDS = "queries keys values items key_lengths mask streams history output output weights"
 _forward_args = packer(c.AttentionArgs)
 _backward_args = packer(c.AttentionBackwardArgs)
 
@@ -135,6 +151,7 @@ class Attention(Module):
         handle = Pointer(lib.attn_attention_free)
         check(lib.attn_attention_create(settings, handle))
         self._adopt(handle, lib.attn_attention_parameters)
+        self._reads: Pointers = self._uses if self._size else ()
         self._heads: int = settings.heads
         self._group: int = settings.heads // (settings.key_heads or settings.heads)
         self._width = 0  # Of the output, if the parameters fix it.
@@ -204,60 +221,70 @@ class Attention(Module):
             history: For the location score: [batch, 2, keys], the last weights and their sum.
             tape: Records the call. Leave the inputs unchanged until `backward`.
         """
-        queries = floats(q, "queries")
-        values = None if v is None else floats(v, "values")
-        reads: Pointers = self._uses if self._size else ()
+        reads = self._reads
+        memory = prepared = None
         if isinstance(k, Memory):
-            keys, memory = None, k._handle.value
-            length, width = k._length, k._value_width
-            reads += (k._handle,)
-        else:
-            keys, memory = None if k is None else floats(k, "keys"), None
-            shape = queries.shape if keys is None else keys.shape
-            # The library refuses arrays with too few axes.
-            length, width = shape[-2:] if len(shape) > 1 else (0, 0)
-            width = values.shape[-1] if values is not None and values.ndim else width
+            memory, k, reads = k, None, (*reads, k._handle)
+            # Without weights, the length matters only to the cost.
+            length = memory._length if return_weights else memory._length.bit_length()
+            prepared = memory._handle.value, memory._value_width, length
+        variant = causal, return_weights, prepared
+        inputs = q, k, v, items, key_lengths, mask, streams, history, out
+        # Whether `out` may be written is no part of its layout.
+        plain = tape is None and not self._samples and (out is None or is_writable(out))
+        if plain and (again := self._replays.run(reads, (), variant, inputs)) is not None:
+            output = again[0] if out is None else cast("Floats", out)
+            return (output, again[-1]) if return_weights else output
 
-        rows = queries.shape[:-1]
-        if out is None:
-            output = empty((*rows, self._width or width * self._group))
-        else:
-            output = writable(out, "out")
-        weights = None
-        if return_weights:
-            heads = (self._heads,) if self._heads > 1 else ()
-            weights = empty((*rows[:-1], *heads, *rows[-1:], length))
-        if causal not in _CAUSAL:
-            raise ValueError(f"causal: {causal!r} is not a bool, 'top_left' or 'bottom_right'")
-        past = None if history is None else floats(history, "history")
-        recorder, writes = (None, ()) if tape is None else written(tape, Tape, "tape")
+        arrays = [
+            None if x is None else read(x, name)
+            for x, (name, read) in zip(inputs, _INPUTS, strict=True)
+        ]
+        queries, keys, values, *_, past, given_output = arrays
+        if queries is None:
+            raise ValueError("queries: must be an array, not None")
+        output_shape, weights_shape, cost = self._measure(queries, keys, values, memory)
+        output = empty(output_shape) if given_output is None else given_output
+        weights = empty(weights_shape) if return_weights else None
+        recorder, writes = written(tape, Tape, "tape")
         args = _forward_args(
-            _CAUSAL[causal],
+            int(causal) if causal in (False, True) else choice(causal, "causal", c.CAUSAL),
             seed_or_random(seed) if self._samples else 0,
-            queries,
-            keys,
-            values,
-            memory,
-            None if items is None else integers(items, "items"),
-            None if key_lengths is None else integers(key_lengths, "key_lengths"),
-            None if mask is None else _mask(mask),
-            None if streams is None else integers(streams, "streams"),
-            past,
+            *arrays[:3],
+            None if memory is None else memory._handle.value,
+            *arrays[3:-1],
             output,
             weights,
             recorder,
         )
-        cost = (queries.size + output.size) * length
-        if self._size:
-            self._ready()
-            cost += (queries.size + (0 if keys is None else keys.size)) * self._size // (width or 1)
-        run(cost, reads, writes, lib.attn_attention_forward, self._handle, args)
+        call = lib.attn_attention_forward, self._ready(), args
+        run(cost, reads, writes, *call)
         if tape is not None:
             shapes = [None if x is None else x.shape for x in (queries, keys, values, past)]
-            if isinstance(k, Memory):
-                shapes[1:3] = k._input_shapes()
+            if memory is not None:
+                shapes[1:3] = memory._input_shapes()
             tape._recording = self, (args, reads, cost, shapes)
+        elif plain:
+            outputs = output if out is None else None, weights
+            self._replays.record(cost, variant, inputs, outputs, tensors_in(args, _FIELDS), call)
         return output if weights is None else (output, weights)
+
+    def _measure(
+        self, queries: Array, keys: Array | None, values: Array | None, memory: Memory | None
+    ) -> tuple[Shape, Shape, int]:
+        """Return the shapes of the output and of the weights, and the cost of a call."""
+        projected = queries.size + (0 if keys is None else keys.size)
+        if memory is None:
+            keys = queries if keys is None else keys
+            # Arrays with too few axes are left for the library to refuse.
+            length, width = keys.shape[-2:] if keys.ndim > 1 else (0, 0)
+            width = values.shape[-1] if values is not None and values.ndim else width
+        else:
+            length, width = memory._length, memory._value_width
+        rows, heads = queries.shape[:-1], (self._heads,) if self._heads > 1 else ()
+        output = (*rows, self._width or width * self._group)
+        cost = (queries.size + math.prod(output)) * length + projected * self._size // (width or 1)
+        return output, (*rows[:-1], *heads, *rows[-1:], length), cost
 
     def backward(
         self,
@@ -288,10 +315,3 @@ class Attention(Module):
 
 def _projection_set(chosen: bool | Iterable[str], name: str, every: int) -> int:
     return every * chosen if isinstance(chosen, bool) else bit_set(chosen, name, c.PROJECTIONS)
-
-
-def _mask(mask: ArrayLike) -> Array:
-    array = as_array(mask, "mask")
-    if array.dtype.kind in "iu":  # Adding its ones and zeros to the scores is never what is meant.
-        raise ValueError(f"mask: type {array.dtype}, but must be bool or floating-point")
-    return array if array.dtype.kind == "b" else floats(array, "mask")

@@ -15,8 +15,8 @@ from ._marshal import choice, options, real, view
 
 GemmMode: TypeAlias = Literal["auto", "blas", "deterministic"]
 
-#: From this many multiply-adds, which take milliseconds, a call is watched for Ctrl-C.
-LONG = 200_000_000
+#: From this many multiply-adds, which take some ten milliseconds, a call is watched for Ctrl-C.
+LONG = 1_000_000_000
 
 
 class Context(Handle):
@@ -77,10 +77,8 @@ class _Settings:
         self.gemm_mode = gemm_mode
         self.local = threading.local()
 
-    def context(self) -> Context:
-        if not hasattr(self.local, "context"):
-            self.local.context = Context(self.threads, self.gemm_mode)
-        context: Context = self.local.context
+    def new_context(self) -> Context:
+        self.local.context = context = Context(self.threads, self.gemm_mode)
         return context
 
 
@@ -90,13 +88,16 @@ _settings = _Settings(0, "auto")
 def _configure(threads: int, gemm_mode: GemmMode) -> None:
     global _settings
     settings = _Settings(threads, gemm_mode)
-    settings.context()  # Bad values are refused before they are in force.
+    settings.new_context()  # Bad values are refused before they are in force.
     _settings = settings
 
 
 def current_context() -> Context:
     """Return the calling thread's context. It serves until the threads or GEMM mode are set."""
-    return _settings.context()
+    try:
+        return _settings.local.context  # type: ignore[no-any-return]
+    except AttributeError:
+        return _settings.new_context()
 
 
 def set_num_threads(n: int) -> None:
@@ -131,10 +132,7 @@ def run(
     cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
 ) -> None:
     """Call a function that takes a context first, and does about `cost` multiply-adds."""
-    try:
-        context = _settings.local.context._handle
-    except AttributeError:
-        context = current_context()._handle
+    context = current_context()._handle
     if cost >= LONG:
         status = claimed(reads, writes, interruptible, function, context, *args)
     elif reads or writes:

@@ -194,13 +194,18 @@ class Decoder(Module):
 
     def step(self, state: State, input: ArrayLike, *, out: ArrayLike = None) -> Floats:
         """Advance `state` on tokens [rows] or vectors [rows, input_dim], and return the logits."""
-        state, given = state_of(self, state), _tokens_or_vectors(input, "input")
-        logits = (
-            empty((*given.shape[:1], self._output_dim)) if out is None else writable(out, "out")
-        )
-        args = self._handle, state._handle, view(given, "input"), view(logits, "out")
+        steps, writes = state_of(self, state)._steps, (state._handle,)
+        if out is None and (again := steps.run(state._uses, writes, None, (input,))):
+            return again[0]
+        given = _tokens_or_vectors(input, "input")
+        shape = (*given.shape[:1], self._output_dim)
+        logits = empty(shape) if out is None else writable(out, "out")
+        tensors = view(given, "input"), view(logits, "out")
+        call = lib.attn_decoder_step, self._handle, state._handle, *tensors
         cost = logits.size // self._output_dim * self._size
-        run(cost, state._uses, (state._handle,), lib.attn_decoder_step, *args)
+        run(cost, state._uses, writes, *call)
+        if out is None:
+            steps.record(cost, None, (input,), (logits,), tensors, call)
         return logits
 
     @overload

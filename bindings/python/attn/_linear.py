@@ -43,13 +43,19 @@ class Linear(Module):
 
     def __call__(self, x: ArrayLike, *, out: ArrayLike = None, tape: Tape | None = None) -> Floats:
         """Map `x` [..., input_dim] to [..., output_dim]."""
-        x = floats(x, "input")
-        y = empty((*x.shape[:-1], self._output_dim)) if out is None else writable(out, "out")
+        plain = out is None and tape is None
+        if plain and (again := self._replays.run(self._uses, (), None, (x,))):
+            return again[0]
+        given = floats(x, "input")
+        y = empty((*given.shape[:-1], self._output_dim)) if out is None else writable(out, "out")
         recorder, writes = written(tape, Tape, "tape")
-        args = self._ready(), view(x, "input"), view(y, "out"), recorder
-        run(x.size * self._output_dim, self._uses, writes, lib.attn_linear_forward, *args)
+        tensors = view(given, "input"), view(y, "out")
+        call = lib.attn_linear_forward, self._ready(), *tensors, recorder
+        run(cost := given.size * self._output_dim, self._uses, writes, *call)
         if tape is not None:
-            tape._recording = self, x.shape
+            tape._recording = self, given.shape
+        elif plain:
+            self._replays.record(cost, None, (x,), (y,), tensors, call)
         return y
 
     def backward(
@@ -80,10 +86,15 @@ class Embedding(Module):
 
     def __call__(self, tokens: ArrayLike, *, out: ArrayLike = None) -> Floats:
         """Map integer `tokens` [...] to [..., dim]."""
+        if out is None and (again := self._replays.run(self._uses, (), None, (tokens,))):
+            return again[0]
         ids = integers(tokens, "tokens")
         y = empty((*ids.shape, self._dim)) if out is None else writable(out, "out")
-        args = self._ready(), view(ids, "tokens"), view(y, "out")
-        run(y.size, self._uses, (), lib.attn_embedding_forward, *args)
+        tensors = view(ids, "tokens"), view(y, "out")
+        call = lib.attn_embedding_forward, self._ready(), *tensors
+        run(y.size, self._uses, (), *call)
+        if out is None:
+            self._replays.record(y.size, None, (tokens,), (y,), tensors, call)
         return y
 
     def backward(

@@ -44,7 +44,7 @@ def _new_head(array: Array, name: str) -> bytes:
 def view(array: Array, name: str) -> Tensor:
     """Describe an aligned array. The description keeps it alive."""
     tensor = Tensor()
-    tensor.array = array
+    tensor.kept = array
     head = _heads.get((array.shape, array.strides, array.dtype)) or _new_head(array, name)
     _write_tensor(tensor, 0, head, address_of(array))
     return tensor
@@ -70,12 +70,12 @@ def packer(kind: type[ctypes.Structure]) -> Callable[..., ctypes.Structure]:
     write = struct.Struct("".join("P" if t is TENSOR else t._type_ for t in types)).pack_into
     start = size + -size % ctypes.alignment(Tensor)
     room = [("tensors", Tensor * types.count(TENSOR))]
-    roomy = type(kind.__name__, (kind,), {"_fields_": room, "__slots__": ("arrays",)})
+    roomy = type(kind.__name__, (kind,), {"_fields_": room, "__slots__": ("kept",)})
     addressof = ctypes.addressof
 
     def pack(*fields: Any) -> ctypes.Structure:
         args: ctypes.Structure = roomy()
-        args.arrays = fields
+        args.kept = fields
         base = addressof(args)
         offset = start
         values = [size]

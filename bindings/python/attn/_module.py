@@ -14,6 +14,7 @@ from ._file import File
 from ._handle import Pointer, borrowed
 from ._library import lib
 from ._marshal import Path, c_path, c_string, choice, flags, seed_or_random, shape_of, view
+from ._replay import Replays
 
 
 class Module:
@@ -47,6 +48,7 @@ class Module:
     def _adopt(self, handle: Pointer, parameters_of: Callable[[Pointer], int]) -> None:
         self._handle = handle
         self._uses = (handle,)
+        self._replays = Replays()
         self._table = table = borrowed(parameters_of(handle), handle)
         self._shapes: dict[str, Shape] = {}
         for index in range(lib.attn_parameters_count(table)):

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from . import _structs as c
-from ._arrays import ArrayLike, Floats, Shape, empty, floats, integers, optional_floats
+from ._arrays import (
+    ArrayLike,
+    Floats,
+    Shape,
+    empty,
+    floats,
+    optional_empty,
+    optional_floats,
+    optional_integers,
+)
 from ._backward import Gradients, Tape, notes_on, written
 from ._context import run
 from ._errors import check
@@ -12,6 +21,7 @@ from ._handle import Pointer
 from ._library import lib
 from ._marshal import choice, flags, options, packer
 from ._module import Module
+from ._replay import tensors_in
 
 CellKind: TypeAlias = Literal["rnn", "rnn_relu", "gru", "gru_reset_before", "lstm"]
 #: An array, or for an LSTM the pair (hidden, cell). Types cannot tell which from a cell's name.
@@ -38,48 +48,39 @@ class _Recurrent(Module):
         self._hidden_dim = hidden_dim
         self._cost_per_input = self._size // input_dim
 
-    def _split(self, state: ArrayLike, name: str) -> "tuple[Floats | None, Floats | None]":
-        if state is None:
-            return None, None
-        if not self._lstm:
-            return floats(state, name), None
+    def _split(self, state: ArrayLike, name: str) -> tuple[ArrayLike, ArrayLike]:
+        if state is None or not self._lstm:
+            return state, None
         if not isinstance(state, tuple | list) or len(state) != 2:
             raise ValueError(f"{name}: an LSTM's is the pair (hidden, cell)")
-        return optional_floats(state[0], name), optional_floats(state[1], name)
+        return state[0], state[1]
+
+    def _output_shapes(self, rows: Shape) -> tuple[Shape | None, Shape]:
+        """From the input's shape less its width, return those of any output and of a state."""
+        raise NotImplementedError
 
     def _forward(
-        self,
-        function: Callable[..., int],
-        x: Floats,
-        lengths: ArrayLike,
-        state: ArrayLike,
-        output: "Floats | None",
-        state_shape: Shape,
-        tape: Tape | None,
-    ) -> RecurrentState:
-        hidden, cell = self._split(state, "state")
-        next_hidden = empty(state_shape)
-        next_cell = empty(state_shape) if self._lstm else None
-        recorder, writes = (None, ()) if tape is None else written(tape, Tape, "tape")
-        steps = None if lengths is None else integers(lengths, "lengths")
+        self, function: Callable[..., int], inputs: tuple[ArrayLike, ...], tape: Tape | None
+    ) -> list[Floats]:
+        """From the input, lengths, hidden and cell state, return the outputs that there are."""
+        x, lengths = floats(inputs[0], "input"), optional_integers(inputs[1], "lengths")
+        output_shape, state_shape = self._output_shapes(x.shape[:-1])
+        shapes = output_shape, state_shape, state_shape if self._lstm else None
+        outputs = tuple(map(optional_empty, shapes))
+        arrays = [x, *(optional_floats(part, "state") for part in inputs[2:]), *outputs]
         if x.ndim == self._step_axes + 1:
-            args = _forward_args(
-                0,
-                x[None],
-                None if steps is None else steps.reshape(-1),
-                *(_batched(part, 1) for part in (hidden, cell)),
-                _batched(output, 2),
-                *(_batched(part, 1) for part in (next_hidden, next_cell)),
-                recorder,
-            )
+            arrays = list(map(_batched, arrays, (x.ndim, 1, 1, x.ndim, 1, 1)))
+            lengths = None if lengths is None else lengths.reshape(-1)
+        recorder, writes = written(tape, Tape, "tape")
+        args = _forward_args(0, arrays[0], lengths, *arrays[1:], recorder)
+        call = function, self._ready(), args
+        run(cost := x.size * self._cost_per_input, self._uses, writes, *call)
+        if tape is None:
+            tensors = tensors_in(args, "input lengths hidden cell output next_hidden next_cell")
+            self._replays.record(cost, None, inputs, outputs, tensors, call)
         else:
-            args = _forward_args(
-                0, x, steps, hidden, cell, output, next_hidden, next_cell, recorder
-            )
-        run(x.size * self._cost_per_input, self._uses, writes, function, self._ready(), args)
-        if tape is not None:
             tape._recording = self, (x.shape, state_shape)
-        return next_hidden if next_cell is None else (next_hidden, next_cell)
+        return [output for output in outputs if output is not None]
 
     def _backward(
         self,
@@ -92,9 +93,10 @@ class _Recurrent(Module):
         input_shape, state_shape = notes_on(tape, self)
         x, hidden = empty(input_shape), empty(state_shape)
         cell = empty(state_shape) if self._lstm else None
+        parts = self._split(state_gradient, "state_gradient")
         arrays = [
             optional_floats(output_gradient, "output_gradient"),
-            *self._split(state_gradient, "state_gradient"),
+            *(optional_floats(part, "state_gradient") for part in parts),
             x,
             hidden,
             cell,
@@ -146,9 +148,13 @@ class Cell(_Recurrent):
         A state is [batch, hidden_dim], or with more layers [layers, batch, hidden_dim], whose last
         is the output. An LSTM's is the pair (hidden, cell). All may leave out the batch axis.
         """
-        x = floats(x, "input")
-        shape = (*self._stack, *x.shape[:-1], self._hidden_dim)
-        return self._forward(lib.attn_cell_forward, x, None, state, None, shape, tape)
+        inputs = (x, None, *self._split(state, "state"))
+        results = self._replays.run(self._uses, (), None, inputs) if tape is None else None
+        results = results or self._forward(lib.attn_cell_forward, inputs, tape)
+        return tuple(results) if self._lstm else results[0]
+
+    def _output_shapes(self, rows: Shape) -> tuple[None, Shape]:
+        return None, (*self._stack, *rows, self._hidden_dim)
 
     def backward(
         self, tape: Tape, state_gradient: ArrayLike, *, gradients: Gradients | None = None
@@ -208,13 +214,13 @@ class Encoder(_Recurrent):
         A state is [layers * directions, batch, hidden_dim]; an LSTM's is the pair (hidden, cell).
         All may leave out the batch axis.
         """
-        x = floats(x, "input")
-        rows = x.shape[:-1]
-        output = empty((*rows, self._output_dim))
-        shape = (self._states, *rows[:-1], self._hidden_dim)
-        return output, self._forward(
-            lib.attn_encoder_forward, x, lengths, state, output, shape, tape
-        )
+        inputs = (x, lengths, *self._split(state, "state"))
+        results = self._replays.run(self._uses, (), None, inputs) if tape is None else None
+        results = results or self._forward(lib.attn_encoder_forward, inputs, tape)
+        return results[0], tuple(results[1:]) if self._lstm else results[1]
+
+    def _output_shapes(self, rows: Shape) -> tuple[Shape, Shape]:
+        return (*rows, self._output_dim), (self._states, *rows[:-1], self._hidden_dim)
 
     def backward(
         self,

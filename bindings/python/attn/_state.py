@@ -11,6 +11,7 @@ from ._errors import check
 from ._handle import Handle, Pointer, expect
 from ._library import lib
 from ._marshal import view
+from ._replay import Replays
 
 if TYPE_CHECKING:
     from ._decoder import Decoder
@@ -57,6 +58,7 @@ class State(Handle):
     def __init__(self, decoder: Decoder, memory: Memory | None) -> None:
         self._decoder = decoder
         self._memory = memory
+        self._steps = Replays()
         self._uses: Pointers = decoder._uses + (() if memory is None else (memory._handle,))
         self._handle = Pointer(lib.attn_state_free)
 

@@ -38,6 +38,8 @@ TEMPLATE void accumulate(vector sums[TILE_ROWS][WIDE_VECTORS], const float *a, i
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
             sums[i][v] = multiply_add(factor, row[v], sums[i][v]);
+        __asm__ volatile(
+            ""); /* Hoisting the next row's load would push a sum out of its register. */
     }
 }
 

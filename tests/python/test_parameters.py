@@ -166,14 +166,14 @@ def test_anyones_file(tmp_path, from_path):
         "head.bias": ("BF16", bias.view("<u2")[1::2]),
         "étapes": ("I64", np.array(7, "<i8")),
     }
-    data, path = safetensors(tensors, {"format": "pt"}), tmp_path / "wéights 1"
+    data, path = safetensors(tensors, {"note": "é\0b"}), tmp_path / "wéights 1"
     path.write_bytes(data)
     layer = attn.Linear(2, 1)
     with attn.File(path if from_path else bytearray(data)) as file:
         assert sorted(file) == sorted(tensors) and "other" not in file
         assert [file[name].dtype for name in tensors] == [np.float16, np.float32, np.int64]
         assert (file["étapes"], file.get("other")) == (7, None)
-        assert (file.metadata("format"), file.metadata("other")) == ("pt", None)
+        assert (file.metadata("note"), file.metadata("other")) == ("é\0b", None)
         layer.load_state_dict(file, prefix="head.")
     assert_same_arrays(layer.state_dict(), {"weight": weight, "bias": bias})
     with pytest.raises(ValueError, match="closed"):

@@ -1,5 +1,6 @@
 """Anyone's safetensors file."""
 
+import ctypes
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -9,7 +10,7 @@ from ._arrays import Array
 from ._errors import check
 from ._handle import Handle, Pointer
 from ._library import lib
-from ._marshal import Bytes, Path, c_bytes, c_path, c_string, shape_of, view
+from ._marshal import Bytes, Path, bytes_at, c_bytes, c_path, c_string, shape_of, view
 
 
 class File(Handle, Mapping[str, Array]):
@@ -30,9 +31,9 @@ class File(Handle, Mapping[str, Array]):
 
     def metadata(self, key: str) -> str | None:
         """Return the metadata under `key`, or None."""
-        handle = self._open_handle()
-        value = lib.attn_file_metadata(handle, c_string(key, "key"))
-        return None if value is None else str(value.decode())
+        handle, size = self._open_handle(), ctypes.c_size_t()
+        address = lib.attn_file_metadata(handle, c_string(key, "key"), size)
+        return bytes_at(address, size.value).decode() if address else None
 
     def close(self) -> None:
         """Close the file, as dropping the last reference to it does."""

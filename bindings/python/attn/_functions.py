@@ -61,7 +61,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "attn_file_free": (None, HANDLE),
     "attn_file_count": (c_int32, HANDLE),
     "attn_file_name": (TEXT, HANDLE, c_int32),
-    "attn_file_metadata": (TEXT, HANDLE, TEXT),
+    "attn_file_metadata": (BYTES, HANDLE, TEXT, SIZE_OUT),
     "attn_file_describe": (STATUS, HANDLE, TEXT, TENSOR),
     "attn_file_read": (STATUS, HANDLE, TEXT, TENSOR),
     "attn_parameters_load": (STATUS, HANDLE, HANDLE, TEXT, c_uint32),

@@ -79,12 +79,6 @@ void silence_notes(void)
     notes_silenced = true;
 }
 
-void check(attn_status status)
-{
-    if (status != ATTN_OK)
-        die("%s", attn_last_error());
-}
-
 void flush_output(void)
 {
     if (fflush(stdout) != 0 || ferror(stdout))

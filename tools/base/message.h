@@ -25,7 +25,11 @@ void show_status(const char *line);
 void silence_notes(void);
 
 /* Dies with the library's message unless the call succeeded. */
-void check(attn_status status);
+static inline void check(attn_status status)
+{
+    if (status != ATTN_OK)
+        die("%s", attn_last_error());
+}
 
 /* Flushes standard output, and dies if anything could not be written. */
 void flush_output(void);

@@ -22,7 +22,8 @@ static const struct flag link_flags[] = {
     {0},
 };
 
-/* Word by word, which gives the tokens of the whole sentence: none spans a space. */
+/* Word by word. That gives the tokens of the whole sentence, but that a tokenizer of whole words
+ * would make one token of adjacent unknown words, which need a link each. */
 static bool encode(struct runner *runner, struct sentence *sentence)
 {
     for (int side = 0; side < SIDES; side++) {

@@ -1,6 +1,7 @@
 /* attn train: its command line, and the checks that come before any work. */
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/compute.h"
 #include "base/files.h"
@@ -16,7 +17,7 @@ static const char introduction[] =
     "validates best. Ctrl-C saves a checkpoint; the same command with --resume\n"
     "goes on from there.\n\n"
     "Text may be gzipped, and - is standard input. Values in brackets are those of\n"
-    "the preset: try 'attn train --preset paper --help'. --no-NAME turns a switch off.\n";
+    "the preset: try 'attn train --preset paper --help'. --no-NAME undoes a switch.\n";
 
 static const struct flag validation_flags[] = {
     STRING(struct pair_files, sides[SOURCE], "valid-source", "FILE",
@@ -64,14 +65,37 @@ static void parse(struct command_line *line, struct training *training,
     buffer_printf(&training->checkpoint_path, "%s.checkpoint", training->model_path);
 }
 
+/* The path of each text flag, or NULL where it was not given. */
+struct inputs {
+    const char *paths[6];
+};
+
+static struct inputs inputs_of(const struct training *training)
+{
+    const struct pair_files *text = &training->files;
+    const struct pair_files *validation = &training->validation_files;
+    return (struct inputs){{text->sides[SOURCE], text->sides[TARGET], text->tsv,
+                            validation->sides[SOURCE], validation->sides[TARGET], validation->tsv}};
+}
+
+/* Two readers of one pipe would each get a part of it. */
+static void check_standard_input(const struct training *training)
+{
+    struct inputs inputs = inputs_of(training);
+    int readers = 0;
+    for (size_t i = 0; i < COUNT_OF(inputs.paths); i++)
+        readers += inputs.paths[i] && strcmp(inputs.paths[i], "-") == 0;
+    if (readers > 1)
+        die_of_usage("only one file can be standard input");
+    if (readers && training->ranks.count > 1)
+        die_of_usage("every rank reads the text, so it must be a file and not standard input");
+}
+
 static void require_safe_to_write(const struct training *training, const char *path)
 {
-    const struct pair_files *texts[] = {&training->files, &training->validation_files};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        require_distinct(path, texts[i]->sides[SOURCE]);
-        require_distinct(path, texts[i]->sides[TARGET]);
-        require_distinct(path, texts[i]->tsv);
-    }
+    struct inputs inputs = inputs_of(training);
+    for (size_t i = 0; i < COUNT_OF(inputs.paths); i++)
+        require_distinct(path, inputs.paths[i]);
     require_writable(path);
 }
 
@@ -110,6 +134,7 @@ static void check_model(const struct recipe *recipe)
 
 static void start(struct training *training, const struct command_line *line)
 {
+    check_standard_input(training);
     bool resuming = training->resume && file_exists(training->checkpoint_path.bytes);
     if (!resuming) {
         recipe_reconcile(&training->recipe, line);

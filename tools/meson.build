@@ -68,6 +68,23 @@ attn_command = executable(
   install: true,
 )
 
+custom_target(
+  input: 'attn.1.in',
+  output: 'attn.1',
+  command: [
+    find_program('manual.py'),
+    '@INPUT@',
+    meson.project_version(),
+    meson.is_cross_build() ? [] : attn_command,
+  ],
+  capture: true,
+  install: true,
+  install_dir: get_option('mandir') / 'man1',
+  install_tag: 'man',
+)
+completions = get_option('datadir') / 'bash-completion' / 'completions'
+install_data('attn.bash', rename: 'attn', install_dir: completions)
+
 mpi = dependency('mpi', language: 'c', required: get_option('mpi'))
 if mpi.found()
   attn_mpi_command = executable(
@@ -78,4 +95,5 @@ if mpi.found()
     dependencies: [command_dependencies, mpi],
     install: true,
   )
+  install_man('attn-mpi.1')
 endif

@@ -1,0 +1,6 @@
+# tests/peers runs these, and docs/importing.md explains them. None is installed.
+executable('e2k', 'e2k.c', c_args: '-D_POSIX_C_SOURCE=200809L', dependencies: attn_dep)
+
+if add_languages('cpp', required: false, native: false)
+  executable('ocr_head', 'ocr_head.cpp', dependencies: attn_dep)
+endif

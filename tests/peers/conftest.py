@@ -1,0 +1,30 @@
+import os
+import subprocess
+from pathlib import Path
+
+import originals
+import pytest
+
+
+@pytest.fixture(scope="session")
+def words():
+    if not originals.DICTIONARY.exists():
+        pytest.skip("the package wamerican is not installed")
+    return originals.words(1000)
+
+
+@pytest.fixture(scope="session")
+def run_example():
+    """Return a function that runs a compiled example, and checks its exit status."""
+    build = os.environ.get("ATTN_BUILD")
+    if not build:
+        pytest.skip("ATTN_BUILD does not name the build folder")
+
+    def run(name, *arguments, lines=(), status=0):
+        command = [Path(build, "examples", name), *map(str, arguments)]
+        given = "".join(f"{line}\n" for line in lines)
+        result = subprocess.run(command, input=given, capture_output=True, encoding="utf-8")
+        assert result.returncode == status, result.stderr
+        return result.stderr if status else result.stdout.splitlines()
+
+    return run

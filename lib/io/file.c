@@ -17,6 +17,8 @@ attn_status blame(const char *path, attn_status status)
     char text[1024];
     (void)snprintf(text, sizeof text, "%s", attn_last_error());
     for (char *c = text; *c; c++) {
+        if ((unsigned char)c[0] == 0xc2 && ((unsigned char)c[1] & 0xe0) == 0x80)
+            c[0] = c[1] = '?'; /* U+0080 to U+009F, which some terminals obey too. */
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
     }

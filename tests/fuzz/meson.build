@@ -1,0 +1,43 @@
+# The targets are ordinary tests here; ./run builds them with libFuzzer.
+fuzz_support_dep = declare_dependency(
+  link_with: static_library(
+    'fuzz-support',
+    'replay.c',
+    'target.c',
+    dependencies: [test_support_dep, attn_dep.partial_dependency(includes: true)],
+  ),
+  dependencies: io_support_dep,
+)
+
+fuzz_targets = {'checkpoint': [], 'model': [], 'safetensors': []}
+if import('fs').exists('corpus.c')
+  fuzz_targets += {
+    'corpus': files(
+      '../../tools/base/buffer.c',
+      '../../tools/base/message.c',
+      '../../tools/base/utf8.c',
+      '../../tools/text/input.c',
+      '../../tools/text/lines.c',
+      '../../tools/text/pairs.c',
+    ),
+  }
+endif
+
+foreach name, sources : fuzz_targets
+  test(
+    'fuzz-' + name,
+    executable(
+      'replay_' + name,
+      name + '.c',
+      sources,
+      include_directories: '../../tools',
+      dependencies: [fuzz_support_dep, dependency('zlib')],
+    ),
+    env: committed_files,
+    suite: 'fuzz',
+    kwargs: check_test,
+  )
+endforeach
+
+# Built only so that it keeps up with the API.
+executable('make_seeds', 'make_seeds.c', dependencies: fuzz_support_dep)

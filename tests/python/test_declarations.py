@@ -49,6 +49,8 @@ def test_functions():
         r"^ATTN_API ([\w\s*]*?)(\w+)\(([^)]*)\);", CODE, re.M
     ):
         types = [re.sub(r"\w+$", "", a) for a in arguments.split(",") if a != "void"]
+        if "size_t *" in arguments:  # As c_char_p, a result would be cut at its first NUL.
+            result = result.replace("char", "void")
         expected[name] = tuple(map(python_type, [result, *types]))
     exported = re.findall(r"(attn_\w+);", (ROOT / "lib/libattn.map").read_text())
     assert sorted(expected) == sorted(exported)

@@ -189,6 +189,9 @@ static bool report(SRunner *runner)
 
 static bool processor_lacks(const char *isa)
 {
+#ifdef EMULATE_AVX512
+    isa = strcmp(isa, "avx512") == 0 ? "avx2" : isa;
+#endif
 #ifdef __x86_64__
     if (strcmp(isa, "avx2") == 0)
         return !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma");

@@ -5,7 +5,8 @@
 struct encoded {
     int32_t directions, width; /* The width is that of an annotation. */
     const double *annotations;
-    const double *last; /* The top layer's last states: [directions, encoder_dim]. */
+    struct recurrent_state last; /* [layers, directions, encoder_dim] */
+    const double *top;           /* The top layer's part of last.hidden. */
 };
 
 static struct encoded encode(struct scope scope, attn_model_options options,
@@ -31,29 +32,35 @@ static struct encoded encode(struct scope scope, attn_model_options options,
     struct recurrent_state state = {new_doubles(states), new_doubles(states)};
     const double *annotations =
         reference_encoder(inside(scope, "encoder."), encoder, x, pair.source_length, state);
-    return (struct encoded){directions, width, annotations, state.hidden + states - width};
+    return (struct encoded){directions, width, annotations, state, state.hidden + states - width};
 }
 
-/* Every layer of the decoder starts from this. */
-static const double *first_state(struct scope scope, attn_model_options options,
-                                 struct encoded source, int64_t length)
+static void hand_over(attn_model_options options, struct encoded source,
+                      struct recurrent_state first)
 {
-    if (options.first_state == ATTN_FIRST_ZERO)
-        return new_doubles(options.decoder_dim);
-    if (options.first_state == ATTN_FIRST_LAST)
-        return source.last;
-    attn_linear_options bridge = {.input_dim = options.encoder_dim,
-                                  .output_dim = options.decoder_dim,
-                                  .activation = ATTN_ACTIVATION_TANH};
-    const double *x = source.last + source.width - options.encoder_dim;
+    for (int64_t layer = 0; layer < options.decoder_layers; layer++) {
+        int64_t from = layer + options.encoder_layers - options.decoder_layers;
+        int64_t place = layer * source.width, origin = (from > 0 ? from : 0) * source.width;
+        copy_doubles(first.hidden + place, source.last.hidden + origin, source.width);
+        copy_doubles(first.cell + place, source.last.cell + origin, source.width);
+    }
+}
+
+static void bridge(struct scope scope, attn_model_options options, struct encoded source,
+                   int64_t length, double *hidden)
+{
+    attn_linear_options layer = {.input_dim = options.encoder_dim,
+                                 .output_dim = options.decoder_layers * options.decoder_dim,
+                                 .activation = ATTN_ACTIVATION_TANH};
+    const double *x = source.top + source.width - options.encoder_dim;
     if (options.first_state == ATTN_FIRST_MEAN) {
         double *mean = new_doubles(source.width);
         for (int64_t i = 0; i < length * source.width; i++)
             mean[i % source.width] += source.annotations[i] / (double)length;
-        bridge.input_dim = source.width;
+        layer.input_dim = source.width;
         x = mean;
     }
-    return reference_linear(inside(scope, "bridge."), bridge, x, 1);
+    copy_doubles(hidden, reference_linear(inside(scope, "bridge."), layer, x, 1), layer.output_dim);
 }
 
 /* What the model's options leave open, the biases and the location's sizes, is read off the table.
@@ -138,11 +145,12 @@ double reference_loss(struct scope scope, attn_model_options options, double smo
                                                                 .values = source.annotations,
                                                                 .key_count = pair.source_length,
                                                                 .length = pair.source_length});
-    const double *first = first_state(scope, options, source, pair.source_length);
-    for (int64_t layer = 0; layer < options.decoder_layers; layer++)
-        copy_doubles(row.state.hidden + layer * options.decoder_dim, first, options.decoder_dim);
+    if (options.first_state == ATTN_FIRST_LAST)
+        hand_over(options, source, row.state);
+    else if (options.first_state != ATTN_FIRST_ZERO)
+        bridge(scope, options, source, pair.source_length, row.state.hidden);
     if (!attends)
-        copy_doubles(row.context, source.last, decoder.options.context_dim);
+        copy_doubles(row.context, source.top, decoder.options.context_dim);
 
     double loss = 0;
     for (int64_t t = 0; t < pair.target_length; t++) {

@@ -28,7 +28,8 @@ attn_attention_options draw_attention_options(struct attention_sizes sizes)
     options.score = sizes.score;
     options.mode = DRAW_FROM(ATTN_MODE_SOFT, ATTN_MODE_SOFT, ATTN_MODE_HARD, ATTN_MODE_SAMPLE);
     options.heads = sizes.heads;
-    options.key_heads = sizes.score == ATTN_SCORE_ADDITIVE ? sizes.heads : draw_divisor(sizes.heads);
+    options.key_heads =
+        sizes.score == ATTN_SCORE_ADDITIVE ? sizes.heads : draw_divisor(sizes.heads);
     options.projections = draw_one_in(2) ? (uint32_t)draw_integer(0, 15) : 0;
     uint32_t projections = projections_of(&options);
     options.biases = projections & (uint32_t)draw_integer(0, 15);
@@ -79,12 +80,12 @@ static attn_status backward(struct trial *trial, attn_context *context)
     attn_attention_args recorded = args_of(self);
     attn_attention_backward_args args = {
         .size = sizeof args,
-        .output_gradient = gradient_of(self->output),
-        .weights_gradient = gradient_of(self->weights),
-        .queries_gradient = gradient_of(self->queries),
-        .keys_gradient = gradient_of(self->keys),
-        .values_gradient = gradient_of(self->values),
-        .history_gradient = gradient_of(self->history),
+        .output_gradient = port_gradient(self->output),
+        .weights_gradient = port_gradient(self->weights),
+        .queries_gradient = port_gradient(self->queries),
+        .keys_gradient = port_gradient(self->keys),
+        .values_gradient = port_gradient(self->values),
+        .history_gradient = port_gradient(self->history),
         .gradients = trial->gradients,
     };
     return attn_attention_backward(context, self->layer, trial->tape, &recorded, &args);
@@ -237,13 +238,13 @@ static void add_args(struct attention_trial *self, attn_context *context)
     attn_attention_args *args = &self->args;
     args->size = sizeof *args;
     args->seed = (uint64_t)draw_integer(0, 1000);
-    args->queries = tensor_of(self->queries);
-    args->keys = tensor_of(self->keys);
-    args->values = tensor_of(self->values);
-    args->items = tensor_of(self->items);
-    args->key_lengths = tensor_of(self->lengths);
-    args->history = tensor_of(self->history);
-    args->output = tensor_of(self->output);
+    args->queries = port_tensor(self->queries);
+    args->keys = port_tensor(self->keys);
+    args->values = port_tensor(self->values);
+    args->items = port_tensor(self->items);
+    args->key_lengths = port_tensor(self->lengths);
+    args->history = port_tensor(self->history);
+    args->output = port_tensor(self->output);
     if (!self->keys || !draw_one_in(3))
         return;
     args->memory = new_memory(context, self->layer, args->keys, args->values, args->key_lengths);

@@ -6,10 +6,10 @@ static attn_status forward(struct trial *trial, attn_context *context)
     attn_decoder_args args = {
         .size = sizeof args,
         .state = self->state,
-        .inputs = tensor_of(self->inputs),
-        .lengths = tensor_of(self->lengths),
-        .logits = tensor_of(self->logits),
-        .weights = trial->brief ? NULL : tensor_of(self->weights),
+        .inputs = port_tensor(self->inputs),
+        .lengths = port_tensor(self->lengths),
+        .logits = port_tensor(self->logits),
+        .weights = trial->brief ? NULL : port_tensor(self->weights),
         .tape = trial->tape,
     };
     return attn_decoder_forward(context, self->decoder, &args);
@@ -20,13 +20,13 @@ static attn_status backward(struct trial *trial, attn_context *context)
     const struct decoder_trial *self = (struct decoder_trial *)trial;
     attn_decoder_backward_args args = {
         .size = sizeof args,
-        .logits_gradient = gradient_of(self->logits),
-        .inputs_gradient = gradient_of(self->inputs),
-        .hidden_gradient = gradient_of(self->hidden),
-        .cell_gradient = gradient_of(self->cell),
-        .keys_gradient = gradient_of(self->keys),
-        .values_gradient = gradient_of(self->values),
-        .context_gradient = gradient_of(self->context),
+        .logits_gradient = port_gradient(self->logits),
+        .inputs_gradient = port_gradient(self->inputs),
+        .hidden_gradient = port_gradient(self->hidden),
+        .cell_gradient = port_gradient(self->cell),
+        .keys_gradient = port_gradient(self->keys),
+        .values_gradient = port_gradient(self->values),
+        .context_gradient = port_gradient(self->context),
         .gradients = trial->gradients,
     };
     return attn_decoder_backward(context, self->decoder, trial->tape, &args);
@@ -173,14 +173,14 @@ static void add_memory(struct decoder_trial *self, attn_context *context, attn_a
     struct port *lengths = NULL;
     if (!draw_one_in(3))
         lengths = add_prepared(self, "key_lengths", draw_integers(items, 0, (int)keys));
-    self->key_lengths = tensor_of(lengths);
+    self->key_lengths = port_tensor(lengths);
     self->keys = add_prepared(
         self, "keys", spoil_padding(RANDOM(items, keys, self->attention.key_dim), 1, lengths));
     if (!shares_values)
         self->values =
             add_prepared(self, "values",
                          spoil_padding(RANDOM(items, keys, self->attention.value_dim), 1, lengths));
-    self->memory = new_memory(context, attention, self->keys->tensor, tensor_of(self->values),
+    self->memory = new_memory(context, attention, self->keys->tensor, port_tensor(self->values),
                               self->key_lengths);
     self->weights = add_output(&self->base, "weights", ZEROS(self->batch, self->steps, keys));
     self->weights->optional = true;
@@ -201,7 +201,7 @@ static void add_state(struct decoder_trial *self)
                                          .seed = 7,
                                          .memory = self->memory,
                                          .items = self->items,
-                                         .hidden = tensor_of(self->hidden)};
+                                         .hidden = port_tensor(self->hidden)};
     self->state = new_state(self->decoder, &self->state_args);
     if (options.cell == ATTN_CELL_LSTM && !draw_one_in(4)) {
         self->cell = add_prepared(self, "cell", randomize(state, 1));

@@ -165,10 +165,10 @@ static void add_pairs(struct model_trial *self, enum scale scale)
     self->scores->gradient = self->weights->gradient = NULL;
     expect_hard_weights(trial, (int64_t)self->options.heads * count * steps * keys);
     self->batch = (attn_batch){.size = sizeof self->batch,
-                               .source = tensor_of(self->source),
-                               .source_lengths = tensor_of(self->source_lengths),
-                               .target = tensor_of(self->target),
-                               .target_lengths = tensor_of(self->target_lengths)};
+                               .source = port_tensor(self->source),
+                               .source_lengths = port_tensor(self->source_lengths),
+                               .target = port_tensor(self->target),
+                               .target_lengths = port_tensor(self->target_lengths)};
 }
 
 struct trial *model_trial(attn_context *context, enum scale scale)

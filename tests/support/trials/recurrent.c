@@ -16,13 +16,13 @@ static attn_status forward(struct trial *trial, attn_context *context)
     const struct recurrent_trial *self = (struct recurrent_trial *)trial;
     attn_recurrent_args args = {
         .size = sizeof args,
-        .input = tensor_of(self->input),
-        .lengths = tensor_of(self->lengths),
-        .hidden = tensor_of(self->before[0]),
-        .cell = tensor_of(self->before[1]),
-        .output = tensor_of(self->output),
-        .next_hidden = tensor_of(self->after[0]),
-        .next_cell = tensor_of(self->after[1]),
+        .input = port_tensor(self->input),
+        .lengths = port_tensor(self->lengths),
+        .hidden = port_tensor(self->before[0]),
+        .cell = port_tensor(self->before[1]),
+        .output = port_tensor(self->output),
+        .next_hidden = port_tensor(self->after[0]),
+        .next_cell = port_tensor(self->after[1]),
         .tape = trial->tape,
     };
     return self->cell ? attn_cell_forward(context, self->cell, &args)
@@ -34,12 +34,12 @@ static attn_status backward(struct trial *trial, attn_context *context)
     const struct recurrent_trial *self = (struct recurrent_trial *)trial;
     attn_recurrent_backward_args args = {
         .size = sizeof args,
-        .output_gradient = gradient_of(self->output),
-        .next_hidden_gradient = gradient_of(self->after[0]),
-        .next_cell_gradient = gradient_of(self->after[1]),
-        .input_gradient = gradient_of(self->input),
-        .hidden_gradient = gradient_of(self->before[0]),
-        .cell_gradient = gradient_of(self->before[1]),
+        .output_gradient = port_gradient(self->output),
+        .next_hidden_gradient = port_gradient(self->after[0]),
+        .next_cell_gradient = port_gradient(self->after[1]),
+        .input_gradient = port_gradient(self->input),
+        .hidden_gradient = port_gradient(self->before[0]),
+        .cell_gradient = port_gradient(self->before[1]),
         .gradients = trial->gradients,
     };
     return self->cell ? attn_cell_backward(context, self->cell, trial->tape, &args)

@@ -43,12 +43,12 @@ void expect_hard_weights(struct trial *trial, int64_t count)
     trial->scope.table->constants = new_doubles(count);
 }
 
-attn_tensor *tensor_of(const struct port *port)
+attn_tensor *port_tensor(const struct port *port)
 {
     return port ? port->tensor : NULL;
 }
 
-attn_tensor *gradient_of(const struct port *port)
+attn_tensor *port_gradient(const struct port *port)
 {
     return port ? port->gradient : NULL;
 }

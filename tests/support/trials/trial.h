@@ -73,8 +73,8 @@ struct port *add_output(struct trial *trial, const char *name, const attn_tensor
 void expect_hard_weights(struct trial *trial, int64_t count);
 
 /* The members of a port that may be absent. */
-attn_tensor *tensor_of(const struct port *port);
-attn_tensor *gradient_of(const struct port *port);
+attn_tensor *port_tensor(const struct port *port);
+attn_tensor *port_gradient(const struct port *port);
 
 /* Integers [count], of either integer type. */
 attn_tensor *draw_integers(int64_t count, int low, int high);

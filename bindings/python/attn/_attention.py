@@ -224,7 +224,8 @@ class Attention(Module):
         reads = self._reads
         memory = prepared = None
         if isinstance(k, Memory):
-            memory, k, reads = k, None, (*reads, k._handle)
+            memory, k = k, None
+            reads += (memory._handle,)
             # Without weights, the length matters only to the cost.
             length = memory._length if return_weights else memory._length.bit_length()
             prepared = memory._handle.value, memory._value_width, length

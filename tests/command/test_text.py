@@ -1,6 +1,8 @@
 """Text as people bring it, for train, translate and align alike."""
 
+import csv
 import gzip
+import io
 import lzma
 import os
 import unicodedata
@@ -66,6 +68,27 @@ def test_chosen_columns_from_a_gzipped_pipe_give_the_same(outcome, clean, corpus
     data = gzip.compress(text_of(rows).encode("utf-8-sig"))
     tsv = ["--tsv", "-", "--header"]
     assert outcome([*tsv, "--columns", "3,2"], [*tsv, "--column", 3], input=data) == clean
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_quoted_fields_give_the_same(attn, outcome, model, corpus, tmp_path, quoting):
+    odd = [('"red" cat', 'chat "rouge"'), ("big\tdog", '"'), ("", "thé")]
+    data, table = Corpus(tmp_path, odd + corpus.pairs), io.StringIO()
+    csv.writer(table, "excel-tab", quoting=quoting).writerows([("en", "fr"), *data.pairs])
+    tsv = ["--tsv", "-", "--header", "--quoted"]
+    expected = outcome(data.flags, ["--source", data.source])
+    assert outcome(tsv, tsv, input=table.getvalue()) == expected
+    records = attn.run("align", "--model", model, *tsv, "--format=jsonl", input=table.getvalue())
+    assert [(record["source"], record["target"]) for record in records.records] == data.pairs
+
+
+def test_quotation_marks_are_text_but_get_a_warning_if_they_look_added(attn, model):
+    words = ["translate", "--model", model, "--tsv", "-", "--format", "jsonl"]
+    added, own = '"a ""red"" cat"\tchat\n', '"red" cat\tchat\n'
+    result = attn.run(*words, input="dog\tchien\n" + added * 2)
+    assert result.records[1]["source"] == '"a ""red"" cat"'
+    assert "line 2: " in result.err and result.err.count("--quoted") == 1
+    assert attn.run(*words, input=own + added).err == ""
 
 
 def test_odd_file_names_give_the_same(outcome, clean, corpus, tmp_path):
@@ -160,14 +183,18 @@ def test_bad_text_is_refused_with_file_line_and_cause(attn, model, tmp_path, dat
 
 
 @pytest.mark.parametrize(
-    ("rows", "message"),
+    ("rows", "flags", "message"),
     [
-        ("a\tb\nc\n", "line 2: 1 tab-separated column, but column 2 is needed"),
-        ("a\tb\nc\td\te\n", "line 2: 3 tab-separated columns, but line 1 has 2"),
+        ("a\tb\nc\n", [], "line 2: 1 tab-separated column, but column 2 is needed"),
+        ("a\tb\nc\td\te\n", [], "line 2: 3 tab-separated columns, but line 1 has 2"),
+        ("a\tb\nc\td\te\n", ["--header"], "line 2: 3 tab-separated columns, but line 1 has 2"),
+        ("Title\t\nen\tfr\n", ["--header"], "line 1: the header has no name for column 2"),
+        ('a\t"b\nc"\n', ["--quoted"], "line 1: column 2 starts with a quotation mark"),
+        ('"a" b\tc\n', ["--quoted"], "line 1: column 1 starts with a quotation mark"),
     ],
 )
-def test_a_doubtful_row_is_refused(attn, pair_command, rows, message):
-    result = attn.run(*pair_command, "--tsv", "-", input=rows, status=1)
+def test_a_doubtful_row_is_refused(attn, pair_command, rows, flags, message):
+    result = attn.run(*pair_command, "--tsv", "-", *flags, input=rows, status=1)
     assert f"standard input, {message}" in result.err
 
 

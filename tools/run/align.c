@@ -138,8 +138,8 @@ int command_align(struct command_line *line)
     if (line->wants_help)
         flags_help(introduction, groups);
     struct pair_layout layout = pairs_locate(&files, "");
-    if ((files.columns || files.header) && !files.tsv)
-        die_of_usage("--columns and --header apply to --tsv only");
+    if ((files.columns || files.header || files.quoted) && !files.tsv)
+        die_of_usage("--columns, --header and --quoted apply to --tsv only");
 
     runner.command = &self;
     runner.needs_attention = true;

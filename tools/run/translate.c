@@ -9,7 +9,7 @@
 struct translation {
     const char *source, *tsv, *prefix_file, *prefix;
     int32_t column;
-    bool header, sample;
+    bool header, quoted, sample;
     struct buffer banned_names;
     struct ids banned;
     attn_search_options search;
@@ -28,7 +28,8 @@ static const struct flag text_flags[] = {
     STRING(T, source, "source", "FILE", "read this, plain or gzipped, and not standard input"),
     STRING(T, tsv, "tsv", "FILE", "read a column of this tab-separated file"),
     NUMBER(T, column, "column", 1, MAX_LINE_BYTES, "that column"),
-    SWITCH(T, header, "header", "skip that file's first line"),
+    SWITCH(T, header, "header", "its first line names the columns"),
+    SWITCH(T, quoted, "quoted", "its fields are quoted as a spreadsheet does it"),
     {0},
 };
 
@@ -81,8 +82,9 @@ static void reconcile(struct translation *self, const struct command_line *line)
         die_of_usage("--temperature, --top-k and --top-p need --sample");
     if (self->source && self->tsv)
         die_of_usage("give --source or --tsv, not both");
-    if (!self->tsv && (self->header || flag_given(line, "column")))
-        die_of_usage("--column and --header apply to --tsv only; --tsv - is standard input");
+    if (!self->tsv && (self->header || self->quoted || flag_given(line, "column")))
+        die_of_usage(
+            "--column, --header and --quoted apply to --tsv only; --tsv - is standard input");
     if (self->prefix && self->prefix_file)
         die_of_usage("give --prefix or --prefix-file, not both");
     if (self->sample)
@@ -96,6 +98,7 @@ static struct pair_layout locate(const struct translation *self)
         .paths = {path ? path : "-", self->prefix_file},
         .columns = {self->tsv ? self->column : 0},
         .header = self->header,
+        .quoted = self->quoted,
     };
     if (self->prefix_file && !strcmp(self->prefix_file, "-") && !strcmp(layout.paths[SOURCE], "-"))
         die_of_usage("only one file can be standard input");

@@ -4,12 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "text/fields.h"
+
 const struct flag pair_flags[] = {
     STRING(struct pair_files, sides[SOURCE], "source", "FILE", "sentences, one on each line"),
     STRING(struct pair_files, sides[TARGET], "target", "FILE", "their translations, line by line"),
     STRING(struct pair_files, tsv, "tsv", "FILE", "one tab-separated file in place of those two"),
     STRING(struct pair_files, columns, "columns", "S,T", "its source and target columns [1,2]"),
-    SWITCH(struct pair_files, header, "header", "skip its first line"),
+    SWITCH(struct pair_files, header, "header", "its first line names the columns"),
+    SWITCH(struct pair_files, quoted, "quoted", "its fields are quoted as a spreadsheet does it"),
     {0},
 };
 
@@ -37,7 +40,8 @@ struct pair_layout pairs_locate(const struct pair_files *files, const char *pref
             die_of_usage("only one file can be standard input; use --%stsv - for pairs", prefix);
         return (struct pair_layout){.paths = {source, target}};
     }
-    struct pair_layout layout = {.paths = {files->tsv}, .header = files->header};
+    struct pair_layout layout = {
+        .paths = {files->tsv}, .header = files->header, .quoted = files->quoted};
     parse_columns(files->columns ? files->columns : "1,2", layout.columns);
     return layout;
 }
@@ -63,8 +67,10 @@ bool pairs_open(struct pairs *pairs, const struct pair_layout *layout)
 
 void pairs_close(struct pairs *pairs)
 {
-    for (int side = 0; side < SIDES; side++)
+    for (int side = 0; side < SIDES; side++) {
         lines_close(&pairs->files[side]);
+        buffer_free(&pairs->unquoted[side]);
+    }
     buffer_free(&pairs->error);
 }
 
@@ -91,31 +97,38 @@ static enum reading refuse_counts(struct pairs *pairs, int longer)
     return READ_FAILED;
 }
 
-static enum reading split_row(struct pairs *pairs, struct text row)
+/* Starts a message about the row last read, and returns it for the cause to be added. */
+static struct buffer *row_error(struct pairs *pairs)
 {
-    const int32_t *columns = pairs->layout.columns;
-    int64_t width = 0;
-    int64_t filled = 0; /* Spreadsheets pad rows with empty columns. */
-    for (bool more = true; more;) {
-        const char *tab = memchr(row.bytes, '\t', row.size);
-        struct text field = {row.bytes, tab ? (size_t)(tab - row.bytes) : row.size};
-        width++;
-        filled = is_blank(field) ? filled : width;
-        for (int side = 0; side < SIDES; side++)
-            if (columns[side] == width)
-                pairs->sides[side] = field;
-        more = tab != NULL;
-        row = text_after(row, field.size + more);
-    }
+    const struct lines *file = &pairs->files[SOURCE];
+    buffer_printf(&pairs->error, "%s, line %" PRId64 ": ", file->name, file->number);
+    return &pairs->error;
+}
+
+/* Sentences have quotation marks of their own, so this is never more than a suspicion. */
+static void suspect_quoting(struct pairs *pairs, struct text row)
+{
+    if (pairs->layout.quoted || pairs->quote_seen || !memchr(row.bytes, '"', row.size))
+        return;
+    pairs->quote_seen = true;
+    if (row_looks_quoted(row))
+        note("%s, line %" PRId64 ": these quotation marks are read as text. If a spreadsheet or a "
+             "CSV writer added them, give --quoted.",
+             pairs->files[SOURCE].name, pairs->files[SOURCE].number);
+}
+
+/* `filled` leaves out the empty columns that spreadsheets pad a row with. */
+static enum reading check_width(struct pairs *pairs, int64_t width, int64_t filled)
+{
     if (!pairs->row_width) {
         pairs->row_width = width;
-        pairs->first_row = pairs->number;
+        pairs->first_row = pairs->files[SOURCE].number;
     }
-    int64_t needed = greater(columns[SOURCE], columns[TARGET]);
+    int64_t needed = greater(pairs->layout.columns[SOURCE], pairs->layout.columns[TARGET]);
     if (width >= needed && filled <= pairs->row_width)
         return READ_OK;
-    buffer_printf(&pairs->error, "%s, line %" PRId64 ": %" PRId64 " tab-separated column%s, but ",
-                  pairs_name(pairs, SOURCE), pairs->number, width, plural(width));
+    buffer_printf(row_error(pairs), "%" PRId64 " tab-separated column%s, but ", width,
+                  plural(width));
     if (width < needed)
         buffer_printf(&pairs->error, "column %" PRId64 " is needed", needed);
     else
@@ -125,13 +138,59 @@ static enum reading split_row(struct pairs *pairs, struct text row)
     return READ_FAILED;
 }
 
+static enum reading split_row(struct pairs *pairs, struct text row)
+{
+    bool quoted = pairs->layout.quoted;
+    int64_t width = 0;
+    int64_t filled = 0;
+    suspect_quoting(pairs, row);
+    for (bool more = true; more;) {
+        int64_t size = field_size(row, quoted);
+        width++;
+        if (size < 0) {
+            buffer_printf(row_error(pairs),
+                          "column %" PRId64 " starts with a quotation mark but is not a quoted "
+                          "field; remove any line break in it, or leave out --quoted",
+                          width);
+            return READ_FAILED;
+        }
+        struct text field = {row.bytes, (size_t)size};
+        filled = is_blank(field) ? filled : width;
+        for (int side = 0; side < SIDES; side++)
+            if (pairs->layout.columns[side] == width)
+                pairs->sides[side] = quoted ? field_unquote(field, &pairs->unquoted[side]) : field;
+        more = field.size < row.size;
+        row = text_after(row, field.size + more);
+    }
+    return check_width(pairs, width, filled);
+}
+
+/* A title in the header's place would have the real header read as a pair. */
+static enum reading check_header(struct pairs *pairs, struct text row)
+{
+    if (split_row(pairs, row) == READ_FAILED)
+        return READ_FAILED;
+    for (int side = 0; side < SIDES; side++) {
+        if (pairs->layout.columns[side] && is_blank(pairs->sides[side])) {
+            buffer_printf(row_error(pairs),
+                          "the header has no name for column %d; remove any lines above the names",
+                          pairs->layout.columns[side]);
+            return READ_FAILED;
+        }
+    }
+    return READ_OK;
+}
+
 static enum reading read_side(struct pairs *pairs, int side, bool wait)
 {
     struct lines *file = &pairs->files[side];
     enum reading reading = lines_next(file, wait, &pairs->lines[side]);
-    if (reading == READ_OK && file->number == 1 && side == SOURCE && pairs->layout.header)
+    if (reading == READ_OK && file->number == 1 && side == SOURCE && pairs->layout.header) {
+        if (check_header(pairs, pairs->lines[side]) == READ_FAILED)
+            return READ_FAILED;
         reading = lines_next(file, wait, &pairs->lines[side]);
-    return reading;
+    }
+    return reading == READ_FAILED ? file_failed(pairs, side) : reading;
 }
 
 enum reading pairs_next(struct pairs *pairs, bool wait)
@@ -140,10 +199,8 @@ enum reading pairs_next(struct pairs *pairs, bool wait)
     for (int side = 0; side < SIDES; side++) {
         if (states[side] == READ_LATER)
             states[side] = read_side(pairs, side, wait);
-        if (states[side] == READ_LATER)
-            return READ_LATER;
-        if (states[side] == READ_FAILED)
-            return file_failed(pairs, side);
+        if (states[side] == READ_LATER || states[side] == READ_FAILED)
+            return states[side];
     }
     if (states[SOURCE] == READ_END && states[TARGET] == READ_END)
         return READ_END;

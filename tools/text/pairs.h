@@ -11,7 +11,7 @@ struct pair_files {
     const char *sides[SIDES];
     const char *tsv;
     const char *columns; /* "SOURCE,TARGET" */
-    bool header;
+    bool header, quoted;
 };
 
 /* The flags of a struct pair_files. */
@@ -22,6 +22,7 @@ struct pair_layout {
     const char *paths[SIDES]; /* No target file and no target column give empty targets. */
     int32_t columns[SIDES];   /* From 1, or 0 for the whole line. */
     bool header;              /* The first line of a tab-separated file is not a pair. */
+    bool quoted;              /* Its fields may be in quotation marks. */
 };
 
 struct pairs {
@@ -35,6 +36,8 @@ struct pairs {
     enum reading states[SIDES]; /* READ_LATER until the file's part of the next pair is here. */
     int64_t row_width;          /* The columns of the first row. */
     int64_t first_row;
+    struct buffer unquoted[SIDES];
+    bool quote_seen;
 };
 
 /* Dies if the flags, whose names start with `prefix`, do not name one parallel text. */

@@ -74,6 +74,7 @@ static void read_corpora(struct training *training, struct tokenizer *tokenizers
     bool validates = given->tsv || given->sides[SOURCE] || given->sides[TARGET];
     given->columns = training->files.columns;
     given->header = training->files.header;
+    given->quoted = training->files.quoted;
     struct pair_layout layout = pairs_locate(&training->files, "");
     struct spool text = {0};
     struct spool validation_text = {0};

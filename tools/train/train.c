@@ -57,9 +57,10 @@ static void parse(struct command_line *line, struct training *training,
     if (line->wants_help)
         flags_help(introduction, groups);
     (void)pairs_locate(&training->files, "");
-    if ((training->files.columns || training->files.header) && !training->files.tsv &&
+    const struct pair_files *files = &training->files;
+    if ((files->columns || files->header || files->quoted) && !files->tsv &&
         !training->validation_files.tsv)
-        die_of_usage("--columns and --header apply to --tsv only");
+        die_of_usage("--columns, --header and --quoted apply to --tsv only");
     if (!training->model_path)
         die_of_usage("--model is needed: the file to write the model to");
     buffer_printf(&training->checkpoint_path, "%s.checkpoint", training->model_path);

@@ -49,11 +49,34 @@ static attn_status read_header(attn_file *file)
     return file_read_at(file, 0, file->header_size, file->header);
 }
 
+/* Jansson (2.14) reads past a token whose buffer it failed to grow, so first see that there is
+ * room for all it can need: that doubling buffer, copies of the strings, and the tree's nodes. */
+static bool has_room_to_parse(const char *text, size_t length)
+{
+    enum {
+        PER_CHARACTER = 8,
+        PER_NODE = 256
+    };
+    int64_t nodes = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        in_string ^= text[i] == '"';
+        nodes += !in_string && strchr("{[:,", text[i]);
+        i += text[i] == '\\';
+    }
+    void *room = heap_allocate(PER_CHARACTER * (int64_t)length + PER_NODE * nodes, 1);
+    bool has_room = room != NULL;
+    heap_free(room);
+    return has_room;
+}
+
 static attn_status parse_json(attn_file *file)
 {
     const char *text = file->header + LENGTH_BYTES;
     size_t length = (size_t)file->header_size - LENGTH_BYTES;
     REQUIRE_SOUND(!memchr(text, 0, length), "the header is not JSON: it has a zero byte");
+    if (!has_room_to_parse(text, length))
+        return OUT_OF_MEMORY("the header");
     /* Jansson aborts on a real number where the locale's decimal point has several bytes. */
     struct number_style style;
     TRY(plain_numbers_begin(&style));

@@ -13,12 +13,13 @@ io_support_dep = declare_dependency(
 
 committed_files = {'ATTN_TEST_FILES': meson.current_source_dir() / '..' / 'data'}
 
-foreach name : ['checkpoint', 'format1', 'model_file', 'safetensors', 'saving']
+foreach name : ['checkpoint', 'format1', 'model_file', 'safetensors', 'saving', 'scarcity']
   test(
     'io-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: io_support_dep),
     env: committed_files,
-    suite: 'io',
+    # A sanitizer's allocator cannot live under a cap on the address space.
+    suite: name == 'scarcity' ? ['io', 'no-sanitizers'] : 'io',
     kwargs: check_test,
   )
 endforeach

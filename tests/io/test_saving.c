@@ -175,7 +175,8 @@ START_TEST(a_read_only_file_is_not_replaced)
     struct scene scene = new_scene();
     ck_assert(chmod(scene.folder, 0777) == 0 && chmod(scene.path, 0444) == 0);
     at_test_end(be_real_user, NULL);
-    if (geteuid() == 0 && (seteuid(65534) != 0 || eaccess(scene.folder, W_OK) != 0))
+    bool is_root = geteuid() == 0 && seteuid(65534) != 0;
+    if (is_root || eaccess(scene.path, W_OK) == 0 || eaccess(scene.folder, W_OK) != 0)
         SKIP("this user may write any file");
     ASSERT_STATUS(attn_model_save(scene.model, scene.path), ATTN_IO_ERROR, "Permission denied");
     assert_holds(scene, scene.old);

@@ -25,7 +25,7 @@ foreach name : [
       program,
       # The automatic mode uses only a BLAS that starts no threads of its own.
       env: {'ATTN_ISA': isa, 'OPENBLAS_NUM_THREADS': '1'},
-      suite: ['unit', isa],
+      suite: ['unit', isa] + (name == 'determinism' and isa == 'avx2' ? ['threaded'] : []),
       kwargs: check_test,
     )
   endforeach

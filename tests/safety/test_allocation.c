@@ -1,0 +1,101 @@
+/* How much a pass allocates, and what happens when it cannot. */
+#include "allocations.h"
+#include "support/trials/decoder.h"
+
+START_TEST(a_second_forward_pass_allocates_nothing)
+{
+    attn_context *context = start_case(_i / LAYER_KINDS);
+    struct trial *trial = trial_makers[_i % LAYER_KINDS](context, draw_one_in(2) ? LARGE : SMALL);
+    trial->tape = draw_one_in(2) ? trial->tape : NULL;
+    trial->brief = draw_one_in(2);
+    ASSERT_OK(trial->forward(trial, context));
+    int64_t before = current_usage().requests;
+    ck_assert_int_gt(before, 0);
+    for (int call = 0; call < 5; call++)
+        ASSERT_OK(trial->forward(trial, context));
+    ASSERT_NEAR(current_usage().requests, before, 0);
+}
+END_TEST
+
+START_TEST(a_second_decoder_step_allocates_nothing)
+{
+    attn_context *context = start_case(_i);
+    struct decoder_trial *trial = unpadded_decoder_trial(context, _i % 2 ? LARGE : SMALL);
+    attn_tensor *logits = ZEROS(trial->batch, trial->logits->tensor->shape[2]);
+    int64_t before = 0;
+    for (int step = 0; step < 6; step++) {
+        ASSERT_OK(
+            attn_decoder_step(context, trial->decoder, trial->state, inputs_at(trial, 0), logits));
+        ASSERT_OK(attn_state_reorder(trial->state,
+                                     draw_integers(trial->batch, 0, (int)trial->batch - 1)));
+        before = step == 0 ? current_usage().requests : before;
+    }
+    ASSERT_NEAR(current_usage().requests, before, 0);
+}
+END_TEST
+
+START_TEST(attention_builds_no_array_of_queries_by_keys)
+{
+    const int64_t length = 3000;
+    DEFAULTS(attention, options);
+    options.score = _i % 2 ? ATTN_SCORE_ADDITIVE : ATTN_SCORE_SCALED;
+    options.mode = _i / 2;
+    options.query_dim = 4;
+    attn_attention *layer = new_attention(&options);
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 2);
+    attn_attention_args args = {.size = sizeof args,
+                                .queries = RANDOM(length, 4),
+                                .output = ZEROS(length, 4),
+                                .tape = new_tape()};
+    attn_attention_backward_args backward = {.size = sizeof backward,
+                                             .output_gradient = RANDOM(length, 4),
+                                             .queries_gradient = ZEROS(length, 4)};
+    int64_t before = current_usage().bytes;
+    ASSERT_OK(attn_attention_forward(context, layer, &args));
+    ASSERT_OK(attn_attention_backward(context, layer, args.tape, &args, &backward));
+    ck_assert_int_lt(current_usage().peak_bytes - before, length * length); /* A quarter of one. */
+}
+END_TEST
+
+/* Refuses a fresh trial's requests from the `skipped`-th on, then runs it again with none refused.
+ * Returns whether the first run came that far. */
+static bool starve_trial(int index, int64_t skipped, int64_t count, const attn_tensor *expected)
+{
+    int64_t blocks = current_usage().blocks;
+    size_t mark = test_mark();
+    draw_seed(index);
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
+    struct trial *trial =
+        trial_makers[index % TRIAL_KINDS](context, index < TRIAL_KINDS ? LARGE : SMALL);
+    refuse_requests(skipped, count);
+    attn_status status = run_trial(trial, context);
+    bool refused = stop_refusing();
+    if (status != ATTN_OK) { /* A refusal that only wasted an optimization is no failure. */
+        ASSERT_STATUS(status, ATTN_OUT_OF_MEMORY, "memory");
+        ASSERT_OK(run_trial(trial, context));
+    }
+    ASSERT_IDENTICAL(results_of(trial), expected);
+    test_rewind(mark);
+    ASSERT_NEAR(current_usage().blocks, blocks, 0);
+    return refused;
+}
+
+START_TEST(every_pass_survives_each_failed_allocation)
+{
+    draw_seed(_i);
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
+    struct trial *trial = trial_makers[_i % TRIAL_KINDS](context, _i < TRIAL_KINDS ? LARGE : SMALL);
+    ASSERT_OK(run_trial(trial, context));
+    const attn_tensor *expected = results_of(trial);
+    for (int64_t skipped = 0; starve_trial(_i, skipped, 1, expected); skipped++)
+        starve_trial(_i, skipped, INT32_MAX, expected);
+}
+END_TEST
+
+void add_tests(void)
+{
+    add_loop_test(a_second_forward_pass_allocates_nothing, 18 * LAYER_KINDS);
+    add_loop_test(a_second_decoder_step_allocates_nothing, 18);
+    add_loop_test(attention_builds_no_array_of_queries_by_keys, 6);
+    add_loop_test(every_pass_survives_each_failed_allocation, 6 * TRIAL_KINDS);
+}

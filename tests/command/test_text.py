@@ -70,6 +70,12 @@ def test_chosen_columns_from_a_gzipped_pipe_give_the_same(outcome, clean, corpus
     assert outcome([*tsv, "--columns", "3,2"], [*tsv, "--column", 3], input=data) == clean
 
 
+def test_the_chosen_columns_are_named(attn, pair_command):
+    flags = ["--tsv", "-", "--header", "--columns", "2,1"]
+    shown = attn.run(*pair_command, *flags, input="fr\ten\nchat\tcat\n").err
+    assert "the source is column 2, 'en'" in shown and "the target is column 1, 'fr'" in shown
+
+
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 def test_quoted_fields_give_the_same(attn, outcome, model, corpus, tmp_path, quoting):
     odd = [('"red" cat', 'chat "rouge"'), ("big\tdog", '"'), ("", "thé")]

@@ -178,6 +178,12 @@ static enum reading check_header(struct pairs *pairs, struct text row)
             return READ_FAILED;
         }
     }
+    /* Columns are chosen by number, so show which they turned out to be. */
+    for (int side = 0; side < SIDES; side++)
+        if (pairs->layout.columns[side])
+            note("%s: the %s is column %d, '%.*s'.", pairs->files[SOURCE].name, side_name(side),
+                 pairs->layout.columns[side], (int)pairs->sides[side].size,
+                 pairs->sides[side].bytes);
     return READ_OK;
 }
 

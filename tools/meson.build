@@ -34,7 +34,6 @@ command_objects = static_library(
     'run/translate.c',
     'run/window.c',
     'text/assets.c',
-    'text/fields.c',
     'text/input.c',
     'text/lines.c',
     'text/pairs.c',

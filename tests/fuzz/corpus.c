@@ -1,4 +1,4 @@
-/* libFuzzer target for the command's corpus reader: tools/text/{input,lines,fields,pairs}.c.
+/* libFuzzer target for the command's corpus reader: tools/text/{input,lines,pairs}.c.
  *
  * The first byte chooses a layout and the second where the rest is cut into two files. Beside not
  * crashing, the reader must give clean lines, and the same from a file as from its gzipped copy. */

@@ -9,21 +9,16 @@ fuzz_support_dep = declare_dependency(
   dependencies: io_support_dep,
 )
 
-fuzz_targets = {'checkpoint': [], 'model': [], 'safetensors': []}
-if import('fs').exists('corpus.c')
-  fuzz_targets += {
-    'corpus': files(
-      '../../tools/base/buffer.c',
-      '../../tools/base/message.c',
-      '../../tools/base/utf8.c',
-      '../../tools/text/input.c',
-      '../../tools/text/lines.c',
-      '../../tools/text/pairs.c',
-    ),
-  }
-endif
+corpus_reader = files(
+  '../../tools/base/buffer.c',
+  '../../tools/base/message.c',
+  '../../tools/base/utf8.c',
+  '../../tools/text/input.c',
+  '../../tools/text/lines.c',
+  '../../tools/text/pairs.c',
+)
 
-foreach name, sources : fuzz_targets
+foreach name, sources : {'checkpoint': [], 'corpus': corpus_reader, 'model': [], 'safetensors': []}
   test(
     'fuzz-' + name,
     executable(

@@ -12,7 +12,9 @@ ATTN_BEGIN_DECLS
 /* Parameters: `source_embedding.weight`; the encoder's under `encoder.`; `bridge.weight` and
  * `.bias`, which give the first state; the decoder's under `decoder.`. */
 
-/** How the decoder's first state is made. */
+/** How the decoder's first state is made. The bridge has rows of its own for each layer. Last
+ * states, an LSTM's cell states too, go from layer to layer with the stacks lined up at their tops;
+ * a decoder layer below the encoder's lowest takes that one's. */
 enum attn_first_state {
     ATTN_FIRST_BRIDGE = 0, /**< tanh(W backward h_1); in one direction, of the last state. */
     ATTN_FIRST_LAST = 1,   /**< The encoder's last states, its directions joined. */

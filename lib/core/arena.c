@@ -30,13 +30,22 @@ struct chunk {
     alignas(CACHE_LINE) char bytes[];
 };
 
-static bool push_chunk(struct arena *arena, size_t capacity)
+static struct chunk *new_chunk(size_t capacity)
 {
     struct chunk *chunk = heap_allocate(1, sizeof *chunk + capacity);
+    if (chunk) {
+        chunk->capacity = capacity;
+        ASAN_POISON_MEMORY_REGION(chunk->bytes, capacity);
+    }
+    return chunk;
+}
+
+static bool push_chunk(struct arena *arena, struct chunk *chunk)
+{
     if (!chunk)
         return false;
-    *chunk = (struct chunk){.below = arena->top, .start = arena->used, .capacity = capacity};
-    ASAN_POISON_MEMORY_REGION(chunk->bytes, capacity);
+    chunk->below = arena->top;
+    chunk->start = arena->used;
     arena->top = chunk;
     return true;
 }
@@ -57,7 +66,7 @@ void *arena_take(struct arena *arena, int64_t count, size_t size)
     const struct chunk *top = arena->top;
     if (!top || arena->used - top->start + bytes > top->capacity) {
         /* Room to spare keeps a first call to a few chunks. */
-        if (!push_chunk(arena, bytes + arena->used / 4 + SMALLEST_CHUNK))
+        if (!push_chunk(arena, new_chunk(bytes + arena->used / 4 + SMALLEST_CHUNK)))
             return NULL;
     }
     void *taken = arena->top->bytes + (arena->used - arena->top->start);
@@ -82,22 +91,39 @@ void arena_rewind(struct arena *arena, size_t mark)
     arena->used = mark;
 }
 
+static bool holds_its_peak(const struct arena *arena)
+{
+    const struct chunk *top = arena->top;
+    return arena->peak == 0 || (top && !top->below && top->capacity >= arena->peak);
+}
+
+void arena_prepare_reset(struct arena *arena)
+{
+    if (holds_its_peak(arena) || (arena->spare && arena->spare->capacity >= arena->peak))
+        return;
+    heap_free(arena->spare);
+    /* The margin stops slowly growing calls from reallocating every time. */
+    arena->spare = new_chunk(arena->peak + arena->peak / 8);
+}
+
 void arena_reset(struct arena *arena, size_t peak)
 {
     arena_rewind(arena, 0);
     arena->peak = peak;
-    if (peak == 0 || (arena->top && !arena->top->below && arena->top->capacity >= peak))
+    if (holds_its_peak(arena))
         return;
     while (arena->top)
         pop_chunk(arena);
-    /* The margin stops slowly growing calls from reallocating every time. */
-    if (!push_chunk(arena, peak + peak / 8))
+    arena_prepare_reset(arena);
+    if (!push_chunk(arena, arena->spare))
         arena->peak = 0;
+    arena->spare = NULL;
 }
 
 void arena_destroy(struct arena *arena)
 {
     while (arena->top)
         pop_chunk(arena);
+    heap_free(arena->spare);
     *arena = (struct arena){0};
 }

@@ -9,7 +9,7 @@ struct chunk;
 
 /* All zero is an empty arena. */
 struct arena {
-    struct chunk *top;
+    struct chunk *top, *spare;
     size_t used; /* The bytes taken and not given back, which serves as a mark. */
     size_t peak;
 };
@@ -22,6 +22,9 @@ void arena_rewind(struct arena *arena, size_t mark);
 
 /* Empties the arena and leaves one chunk that holds `peak` bytes, if memory allows. */
 void arena_reset(struct arena *arena, size_t peak);
+
+/* Allocates now, if memory allows, the chunk that the next reset would. */
+void arena_prepare_reset(struct arena *arena);
 
 void arena_destroy(struct arena *arena);
 

@@ -49,6 +49,7 @@ void tape_finish(struct worker *worker, attn_tape *tape, const void *record, siz
         return;
     tape->record = memcpy(take(worker, &tape->arena, 1, size), record, size);
     tape->held = object_retain(held);
+    arena_prepare_reset(&tape->arena);
 }
 
 attn_status check_tape(const attn_tape *tape, const attn_parameters *table,

@@ -74,7 +74,7 @@ struct operand pack_operand(struct worker *worker, struct operand b)
 
 /* The library's kernel, for a b that is packed or plain. */
 static void own_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-                        struct matrix start, bool b_is_cold)
+                        struct matrix start, const float *factors, bool b_is_cold)
 {
     kernels->multiply(&(struct product){
         .c = c,
@@ -90,6 +90,7 @@ static void own_product(struct worker *worker, struct matrix c, struct operand a
         .b_is_cold = b_is_cold,
         .backward = b.backward,
         .wanted = &worker->wanted,
+        .factors = factors,
     });
 }
 
@@ -136,19 +137,20 @@ static bool settle_empty(struct matrix c, int64_t depth, struct matrix start)
     return depth == 0;
 }
 
-void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-               struct matrix start)
+void gemm_tile_scaled(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+                      struct matrix start, const float *factors)
 {
-    if (settle_empty(c, operand_columns(a), start))
+    bool is_own = !always_blas(worker) && operand_columns(a) > 0;
+    if (is_own && (b.panels || !b.transposed)) {
+        own_product(worker, c, a, b, start, factors, false);
         return;
-    if (always_blas(worker))
-        blas_product(worker, c, a, b, start);
-    else if (b.panels || !b.transposed)
-        own_product(worker, c, a, b, start, false);
-    else if (!a.transposed && !start.data)
+    }
+    if (is_own && !a.transposed && !start.data)
         kernels->dots(c, a.stored, b.stored);
     else
         gemm(worker, c, a, b, start);
+    for (int64_t i = 0; factors && i < c.rows; i++)
+        kernels->scale(row_of(c, i), row_of(c, i), factors[i], c.columns);
 }
 
 struct gemm_job {
@@ -180,7 +182,7 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
             a_block.stored = copy;
         }
         own_product(worker, c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block,
-                    start, b.panels != NULL);
+                    start, NULL, b.panels != NULL);
     }
 }
 

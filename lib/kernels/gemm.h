@@ -63,8 +63,15 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
 void want_soon(struct worker *worker, struct matrix m);
 
 /* The same as gemm() on this thread, for tiles that are in its cache. It packs nothing, so a
- * transposed b should be packed already unless a has few rows. */
-void gemm_tile(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-               struct matrix start);
+ * transposed b should be packed already unless a has few rows. Each row of c is then multiplied by
+ * its entry of `factors`, unless that is NULL. */
+void gemm_tile_scaled(struct worker *worker, struct matrix c, struct operand a, struct operand b,
+                      struct matrix start, const float *factors);
+
+static inline void gemm_tile(struct worker *worker, struct matrix c, struct operand a,
+                             struct operand b, struct matrix start)
+{
+    gemm_tile_scaled(worker, c, a, b, start, NULL);
+}
 
 #endif

@@ -24,6 +24,7 @@ struct product {
     bool b_is_cold;        /* b is packed, and not yet in this core's cache: fetch ahead. */
     bool backward;         /* Take the panels from last to first. */
     struct wanted *wanted; /* Optional: fetched in passing, and used up. */
+    const float *factors;  /* Optional: one for each row, which multiplies the whole sum. */
 };
 
 /* One row of a cell's step. Gate arrays hold the gates side by side, each `width` wide. */
@@ -94,7 +95,7 @@ struct kernels {
     void (*mask_floats)(float *scores, const float *mask, int64_t step, int64_t n);
     /* One block of a running softmax, for each row: raises maxima[i] to cover the row, replaces the
      * row with e^(x - maxima[i]), and updates sums[i]. What was summed before shrinks by
-     * shrinks[i]. Rows are padded with -inf to whole vectors. */
+     * shrinks[i]. Rows have room for whole vectors, and what is past their ends is overwritten. */
     void (*softmax_block)(struct matrix scores, float *maxima, float *sums, float *shrinks);
     /* dy = p (dy - delta) */
     void (*softmax_backward)(float *dy, const float *p, float delta, int64_t n);

@@ -30,6 +30,14 @@ static inline vector multiply_add(vector a, vector b, vector c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* A tile leaves one register free. Given the choice of the instruction's three forms, compilers
+ * move sums about until one lands in memory. */
+#define HAVE_ADD_PRODUCT
+static inline void add_product(vector *sum, vector a, vector b)
+{
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
+}
+
 static inline vector maximum(vector a, vector b)
 {
     return _mm256_max_ps(a, b);
@@ -78,12 +86,26 @@ static inline quad sums_of(const vector x[4])
     return _mm256_castps256_ps128(all) + _mm256_extractf128_ps(all, 1);
 }
 
-static inline void interleave(vector a, vector b, vector *low, vector *high)
+#define HAVE_TRANSPOSE
+static inline __attribute__((always_inline)) void transpose(vector square[LANES])
 {
-    vector even = _mm256_unpacklo_ps(a, b);
-    vector odd = _mm256_unpackhi_ps(a, b);
-    *low = _mm256_permute2f128_ps(even, odd, 0x20);
-    *high = _mm256_permute2f128_ps(even, odd, 0x31);
+    vector quarters[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i += 4) {
+        vector low[] = {_mm256_unpacklo_ps(square[i], square[i + 1]),
+                        _mm256_unpacklo_ps(square[i + 2], square[i + 3])};
+        vector high[] = {_mm256_unpackhi_ps(square[i], square[i + 1]),
+                         _mm256_unpackhi_ps(square[i + 2], square[i + 3])};
+        quarters[i] = _mm256_shuffle_ps(low[0], low[1], 0x44);
+        quarters[i + 1] = _mm256_shuffle_ps(low[0], low[1], 0xee);
+        quarters[i + 2] = _mm256_shuffle_ps(high[0], high[1], 0x44);
+        quarters[i + 3] = _mm256_shuffle_ps(high[0], high[1], 0xee);
+    }
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        square[i] = _mm256_permute2f128_ps(quarters[i], quarters[i + 4], 0x20);
+        square[i + 4] = _mm256_permute2f128_ps(quarters[i], quarters[i + 4], 0x31);
+    }
 }
 
 #endif

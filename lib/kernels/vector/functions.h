@@ -39,25 +39,32 @@ static inline vector exponential(vector x)
     return scale_by_power(multiply_add(p, r, splat(1)), n);
 }
 
-/* e^x for x <= 0, as 2^(x log2 e), in two thirds of the operations. Rounding the exponent costs
+/* e^x for x <= 0, as 2^n 2^f with n + f = x log2 e, in two thirds of the operations. Rounding costs
  * relative accuracy as x falls, no more than forming x as a score less the maximum already did. */
+#ifdef HAVE_SCALE_BY_POWER
 static inline vector softmax_exponential(vector x)
 {
     vector t = x * 1.44269504F;
-#ifdef HAVE_SCALE_BY_POWER
-    vector fraction = fraction_of(t);
-#else
-    t = maximum(splat(-126.75F), t);
-    vector whole = (t - 0.5F + ROUNDER) - ROUNDER;
-    vector fraction = t - whole;
-    t = whole;
-#endif
-    vector p = multiply_add(splat(0.0018671305F), fraction, splat(0.00901702941F));
-    p = multiply_add(p, fraction, splat(0.0557999138F));
-    p = multiply_add(p, fraction, splat(0.24016445F));
-    p = multiply_add(p, fraction, splat(0.693151312F));
-    return scale_by_power(multiply_add(p, fraction, splat(1)), t);
+    vector f = fraction_of(t);
+    vector p = multiply_add(splat(0.0018671305F), f, splat(0.00901702941F));
+    p = multiply_add(p, f, splat(0.0557999138F));
+    p = multiply_add(p, f, splat(0.24016445F));
+    p = multiply_add(p, f, splat(0.693151312F));
+    return scale_by_power(multiply_add(p, f, splat(1)), t);
 }
+#else
+static inline vector softmax_exponential(vector x)
+{
+    x = maximum(splat(EXP_FLOOR), x);
+    vector biased = multiply_add(x, splat(1.44269504F), splat(ROUNDER + 127));
+    vector f = multiply_add(x, splat(1.44269504F), (ROUNDER + 127) - biased);
+    vector p = multiply_add(splat(0.00132647273F), f, splat(0.00967151299F));
+    p = multiply_add(p, f, splat(0.0555073358F));
+    p = multiply_add(p, f, splat(0.240222424F));
+    p = multiply_add(p, f, splat(0.693147004F));
+    return multiply_add(p, f, splat(1)) * (vector)((lane_bits)biased << 23);
+}
+#endif
 
 static inline vector sigmoid(vector x)
 {

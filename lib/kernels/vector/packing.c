@@ -16,6 +16,7 @@ static void pack(float *panels, struct matrix b)
     }
 }
 
+#ifndef HAVE_TRANSPOSE
 /* Interleaving the two halves log2(LANES) times transposes a square. */
 TEMPLATE void transpose(vector square[LANES])
 {
@@ -30,6 +31,7 @@ TEMPLATE void transpose(vector square[LANES])
             square[i] = next[i];
     }
 }
+#endif
 
 TEMPLATE void pack_square(float *to, const float *from, int64_t stride, int64_t rows, int64_t left)
 {

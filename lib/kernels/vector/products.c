@@ -14,7 +14,7 @@ enum {
 
 /* A tile's operands; the strides are the product's. */
 struct tile {
-    const float *a, *b, *start;
+    const float *a, *b, *start, *factors;
     float *c;
     int64_t start_stride, depth;
     int64_t last_lanes; /* Of the last vector. */
@@ -37,9 +37,7 @@ TEMPLATE void accumulate(vector sums[TILE_ROWS][WIDE_VECTORS], const float *a, i
         vector factor = splat(a[i * a_row]);
         UNROLL
         for (int64_t v = 0; v < vectors; v++)
-            sums[i][v] = multiply_add(factor, row[v], sums[i][v]);
-        __asm__ volatile(
-            ""); /* Hoisting the next row's load would push a sum out of its register. */
+            add_product(&sums[i][v], factor, row[v]);
     }
 }
 
@@ -76,6 +74,14 @@ TEMPLATE void multiply_tile(const struct product *p, const struct tile *t, const
     for (; k > 0; k--, a += a_step, b += b_step)
         accumulate(sums, a, a_row, b, p->b_panel, rows, vectors, last);
 
+    if (t->factors) {
+        UNROLL
+        for (int64_t i = 0; i < rows; i++) {
+            UNROLL
+            for (int64_t v = 0; v < vectors; v++)
+                sums[i][v] *= t->factors[i];
+        }
+    }
     float *c = t->c;
     const int64_t c_stride = p->c.stride;
     UNROLL
@@ -124,6 +130,7 @@ TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const in
         struct tile t = {.a = p->a,
                          .b = p->b + column / PANEL * p->b_panel,
                          .start = p->start ? p->start + column : NULL,
+                         .factors = p->factors,
                          .c = p->c.data + column,
                          .start_stride = p->start_stride,
                          .depth = p->depth,
@@ -171,6 +178,7 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
         t.a = p->a + row * p->a_row + k * p->a_step;
         t.c = row_of(p->c, row) + column;
         t.start = start ? start + row * t.start_stride + column : NULL;
+        t.factors = p->factors && k + depth == p->depth ? p->factors + row : NULL;
         assign_prefetch(&t, wanted);
         for (int64_t i = 0; p->b_is_cold && i < height; i++) {
             for (int64_t j = 0; j < width; j += LINE_FLOATS)

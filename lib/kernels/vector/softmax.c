@@ -1,4 +1,6 @@
 /* The pieces of a softmax, whole or running. */
+#include <float.h>
+
 #include "kernels/vector/functions.h"
 
 TEMPLATE vector lane_maxima(const float *x, int64_t n)
@@ -88,23 +90,72 @@ static void mask_floats(float *scores, const float *mask, int64_t step, int64_t 
         scores[i] = mask[i * step] == -INFINITY ? -INFINITY : scores[i] + mask[i * step];
 }
 
-/* A row with nothing above -inf is shifted by 0, and so gets zeros in place of NaN. */
+/* Raises the maxima of `count` rows, and leaves in `falls` the old ones less the new. */
+TEMPLATE void raise_maxima(struct matrix scores, float *maxima, float *falls, const int count)
+{
+    vector best[CHAINS];
+    UNROLL
+    for (int i = 0; i < count; i++)
+        best[i] = splat(maxima[i]);
+    int64_t left = scores.columns % LANES;
+    for (int i = 0; left && i < count; i++) {
+        float *last = row_of(scores, i) + scores.columns - left;
+        store_all(last, choose(lane_numbers() < (int32_t)left, load_all(last), splat(-INFINITY)));
+    }
+    for (int64_t j = 0; j < scores.columns; j += LANES) {
+        UNROLL
+        for (int i = 0; i < count; i++)
+            best[i] = maximum(load_all(row_of(scores, i) + j), best[i]);
+    }
+    UNROLL
+    for (int i = 0; i < count; i++) {
+        float top = max_of(best[i]);
+        falls[i] = maxima[i] - top;
+        maxima[i] = top;
+    }
+}
+
+/* Each row is a chain of its own, so short rows run as well as long ones. A row with nothing above
+ * -inf gets a finite shift, and so zeros in place of NaN. */
+TEMPLATE void exponentiate_rows(struct matrix scores, const float *maxima, const float *shrinks,
+                                float *sums, const int count)
+{
+    float shifts[CHAINS];
+    vector totals[CHAINS] = {{0}};
+    UNROLL
+    for (int i = 0; i < count; i++)
+        shifts[i] = maxima[i] > -FLT_MAX ? maxima[i] : -FLT_MAX;
+    for (int64_t j = 0; j < scores.columns; j += LANES) {
+        vector e[CHAINS];
+        UNROLL
+        for (int i = 0; i < count; i++)
+            e[i] = softmax_exponential(load_all(row_of(scores, i) + j) - shifts[i]);
+        UNROLL
+        for (int i = 0; i < count; i++) {
+            store_all(row_of(scores, i) + j, e[i]);
+            totals[i] += e[i];
+        }
+    }
+    quad added = sums_of(totals);
+    UNROLL
+    for (int i = 0; i < count; i++)
+        sums[i] = sums[i] * shrinks[i] + added[i];
+}
+
 static void softmax_block(struct matrix scores, float *maxima, float *sums, float *shrinks)
 {
-    for (int64_t row = 0; row < scores.rows; row++) {
-        float best = max_of(lane_maxima(row_of(scores, row), round_up(scores.columns, LANES)));
-        shrinks[row] = best > maxima[row] ? maxima[row] - best : 0;
-        maxima[row] = best > maxima[row] ? best : maxima[row];
-    }
-    FOR_EACH_VECTOR (row, left, scores.rows)
-        store(shrinks + row, exponential(load(shrinks + row, left)), left);
-    for (int64_t row = 0; row < scores.rows; row++) {
-        float *x = row_of(scores, row);
-        float shift = maxima[row] == -INFINITY ? 0 : maxima[row];
-        vector total =
-            exponentiate_row(x, x, shift, 1, round_up(scores.columns, LANES), softmax_exponential);
-        sums[row] = sums[row] * shrinks[row] + sum_of(total);
-    }
+    int64_t grouped = scores.rows - scores.rows % CHAINS;
+    for (int64_t row = 0; row < grouped; row += CHAINS)
+        raise_maxima(slice_rows(scores, row, CHAINS), maxima + row, shrinks + row, CHAINS);
+    for (int64_t row = grouped; row < scores.rows; row++)
+        raise_maxima(slice_rows(scores, row, 1), maxima + row, shrinks + row, 1);
+    FOR_EACH_VECTOR (row, left, scores.rows) /* The minimum turns the NaN of -inf - -inf into 0. */
+        store(shrinks + row, exponential(minimum(load(shrinks + row, left), splat(0))), left);
+    for (int64_t row = 0; row < grouped; row += CHAINS)
+        exponentiate_rows(slice_rows(scores, row, CHAINS), maxima + row, shrinks + row, sums + row,
+                          CHAINS);
+    for (int64_t row = grouped; row < scores.rows; row++)
+        exponentiate_rows(slice_rows(scores, row, 1), maxima + row, shrinks + row, sums + row, 1);
 }
 
 static void softmax_backward(float *dy, const float *p, float delta, int64_t n)

@@ -7,7 +7,7 @@
  *   half_minus_reciprocal    0.5 - 1 / x, for x >= 1
  *   any_above                whether any lane exceeds a threshold
  *   sum_of, max_of, sums_of  reductions of one vector, or of four at once
- *   interleave               a0 b0 a1 b1 ..., as two vectors
+ *   interleave               a0 b0 a1 b1 ..., as two vectors; or else a whole transpose
  */
 #ifndef ATTN_VECTOR_VECTOR_H
 #define ATTN_VECTOR_VECTOR_H
@@ -48,6 +48,13 @@ static inline vector choose(lane_mask condition, vector yes, vector no)
 #include "kernels/vector/avx2.h"
 #else
 #include "kernels/vector/baseline.h"
+#endif
+
+#ifndef HAVE_ADD_PRODUCT
+static inline void add_product(vector *sum, vector a, vector b)
+{
+    *sum = multiply_add(a, b, *sum);
+}
 #endif
 
 static inline vector load_all(const float *from)

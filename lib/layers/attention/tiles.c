@@ -8,6 +8,8 @@
 
 enum {
     QUERIES_TO_PACK = 10,
+    FEW_KEYS =
+        256, /* Up to here, scaling the scores costs less than a scaled copy of the queries. */
     KEY_BLOCK_FLOATS = 64 << 10, /* Of keys and values together: a quarter of a megabyte. */
     TANH_COST = 8,
 };
@@ -35,8 +37,15 @@ static int64_t key_limit(const struct attend *a, int64_t length, int64_t positio
     return length;
 }
 
+struct matrix block_rows(const struct heads *x, const struct query_block *block)
+{
+    if (block->count == 0 || block->queries[0].head != block->queries[block->count - 1].head)
+        return NO_MATRIX;
+    return (struct matrix){query_row(x, block, 0), block->count, x->width, x->stride};
+}
+
 struct query_block load_queries(struct worker *worker, const struct attend *a, int64_t item,
-                                int64_t key_head, int64_t first, int64_t count)
+                                int64_t key_head, int64_t first, int64_t count, bool may_borrow)
 {
     int64_t source = a->selection.items ? a->selection.items[item] : item;
     int64_t length = a->key_lengths ? a->key_lengths[source] : a->values.length;
@@ -47,7 +56,7 @@ struct query_block load_queries(struct worker *worker, const struct attend *a, i
         .key_head = key_head,
         .count = count,
         .queries = scratch(worker, count, sizeof(struct query)),
-        .vectors = scratch_lined(worker, count, width),
+
         .vectors_exp = a->keys_exp.data ? scratch_lined(worker, count, width) : NO_MATRIX,
         .keys = head_of(&a->keys, a->keys_per_query ? item : source, key_head),
         .keys_exp = head_of(&a->keys_exp, source, key_head),
@@ -60,15 +69,25 @@ struct query_block load_queries(struct worker *worker, const struct attend *a, i
     for (int64_t i = 0; i < count; i++) {
         block.queries[i] = (struct query){(int32_t)head, (int32_t)position,
                                           (int32_t)key_limit(a, length, position)};
-        kernels->scale(row_of(block.vectors, i), query_row(&a->queries, &block, i),
-                       a->v ? 1 : a->scale, width);
-        if (block.vectors_exp.data)
-            kernels->exponentiate(row_of(block.vectors_exp, i), row_of(block.vectors, i), width);
         if (++position == a->queries.length) {
             position = 0;
             head++;
         }
     }
+    if (may_borrow && (a->v || (a->values.length <= FEW_KEYS && !is_deterministic(worker))))
+        block.vectors = block_rows(&a->queries, &block);
+    if (block.vectors.data) {
+        block.scales = scratch(worker, count, sizeof(float));
+        for (int64_t i = 0; i < count; i++)
+            block.scales[i] = a->scale;
+    } else {
+        block.vectors = scratch_lined(worker, count, width);
+        for (int64_t i = 0; i < count; i++)
+            kernels->scale(row_of(block.vectors, i), query_row(&a->queries, &block, i),
+                           a->v ? 1 : a->scale, width);
+    }
+    for (int64_t i = 0; block.vectors_exp.data && i < count; i++)
+        kernels->exponentiate(row_of(block.vectors_exp, i), row_of(block.vectors, i), width);
     return block;
 }
 
@@ -129,10 +148,14 @@ static void apply_mask(const struct mask *mask, int64_t item, struct query query
 void score_tile(struct worker *worker, const struct attend *a, const struct query_block *block,
                 int64_t first, const struct key_block *keys, struct matrix scores)
 {
+    /* Packed keys are padded, and so are the scores' rows: whole vectors are faster. */
+    struct matrix wide = scores;
+    if (keys->keys_transposed.panels)
+        wide.columns = round_up(scores.columns, kernels->lanes);
     if (!a->v)
-        gemm_tile(worker, scores, plain(slice_rows(block->vectors, first, scores.rows)),
-                  operand_slice_columns(keys->keys_transposed, 0, scores.columns), NO_MATRIX);
-    int64_t padded = round_up(scores.columns, LINE_FLOATS);
+        gemm_tile_scaled(worker, wide, plain(slice_rows(block->vectors, first, scores.rows)),
+                         operand_slice_columns(keys->keys_transposed, 0, wide.columns), NO_MATRIX,
+                         block->scales);
     for (int64_t i = 0; i < scores.rows; i++) {
         struct query query = block->queries[first + i];
         float *row = row_of(scores, i);
@@ -145,7 +168,7 @@ void score_tile(struct worker *worker, const struct attend *a, const struct quer
         }
         if (a->selection.mask.data)
             apply_mask(&a->selection.mask, block->item, query, keys->first, row, seen);
-        for (int64_t j = seen; j < padded; j++)
+        for (int64_t j = seen; j < scores.columns; j++)
             row[j] = -INFINITY;
     }
 }

@@ -77,7 +77,8 @@ struct query_block {
     int64_t item, source, key_head; /* `source` is the item of the values. */
     int64_t count;
     struct query *queries;
-    struct matrix vectors; /* Scaled, for dot products. */
+    struct matrix vectors;
+    float *scales; /* The scores' scale, once for each query; NULL if the vectors carry it. */
     struct matrix vectors_exp;
     struct matrix keys, keys_exp, values;
     bool packs; /* There are enough queries to pay for packing each block of keys. */
@@ -112,8 +113,12 @@ int64_t attend_cost(const struct attend *a);
 /* How many keys make a block, at most `most`. It depends on the widths alone. */
 int64_t key_block_size(const struct attend *a, int64_t most);
 
+/* With `may_borrow`, the block's vectors may be the caller's own, which must not be written. */
 struct query_block load_queries(struct worker *worker, const struct attend *a, int64_t item,
-                                int64_t key_head, int64_t first, int64_t count);
+                                int64_t key_head, int64_t first, int64_t count, bool may_borrow);
+
+/* The block's rows of `x` if they lie in one head, and else an absent matrix. */
+struct matrix block_rows(const struct heads *x, const struct query_block *block);
 
 /* The greatest limit among `count` of a block's queries. */
 int64_t limit_of(const struct query_block *block, int64_t first, int64_t count);
@@ -126,7 +131,7 @@ struct key_block load_keys(struct worker *worker, const struct attend *a,
                            const struct query_block *block, int64_t first, int64_t count);
 
 /* The scores of the block's queries from `first` against the first keys of `keys`, with -inf where
- * a key is hidden and in the padding. */
+ * a key is hidden. The rows have room for whole vectors. */
 void score_tile(struct worker *worker, const struct attend *a, const struct query_block *block,
                 int64_t first, const struct key_block *keys, struct matrix scores);
 

@@ -40,7 +40,7 @@ static struct returning load_returning(struct worker *worker, const struct backw
 {
     int64_t keys = lesser(key_block_size(job->a, KEY_BLOCK), job->a->values.length);
     struct returning r = {
-        .block = load_queries(worker, job->a, item, key_head, first, count),
+        .block = load_queries(worker, job->a, item, key_head, first, count, false),
         .d_output = scratch_lined(worker, count, job->d->output.width),
         .p = scratch_lined(worker, count, keys),
         .d_p = scratch_lined(worker, count, keys),

@@ -19,6 +19,8 @@ struct running {
     float *maxima, *sums;
     int32_t *picks;
     struct matrix contexts; /* Weighted by e^(score - maximum), and not yet divided by the sum. */
+    struct matrix
+        output; /* If present, a query's last product divides and writes straight to it. */
 };
 
 struct forward_job {
@@ -39,6 +41,11 @@ static struct running running_create(struct worker *worker, int64_t count, int64
         r.picks[i] = -1;
     }
     return r;
+}
+
+static float reciprocal(float sum)
+{
+    return sum == 0 ? 0 : 1 / sum;
 }
 
 static void pick_best(const float *scores, int64_t count, int64_t first_key, float best_before,
@@ -79,7 +86,7 @@ static void pick_at_random(const struct attend *a, const struct query_block *blo
 /* Takes one tile into the running softmax of the block's queries from `first`. */
 static void absorb(struct worker *worker, const struct attend *a, const struct query_block *block,
                    int64_t first, const struct key_block *keys, struct operand values,
-                   struct matrix tile, const struct running *r, bool is_first)
+                   struct matrix tile, const struct running *r, bool is_first, bool is_last)
 {
     enum attn_mode mode = a->selection.mode;
     float shrinks[STRIP];
@@ -103,8 +110,13 @@ static void absorb(struct worker *worker, const struct attend *a, const struct q
         if (shrinks[i] != 1)
             kernels->scale(row_of(contexts, i), row_of(contexts, i), shrinks[i], contexts.columns);
     }
-    gemm_tile(worker, contexts, plain(tile), operand_slice_rows(values, 0, tile.columns),
-              is_first ? NO_MATRIX : contexts);
+    bool finishes = is_last && r->output.data;
+    float factors[STRIP];
+    for (int64_t i = 0; finishes && i < tile.rows; i++)
+        factors[i] = reciprocal(r->sums[first + i]);
+    gemm_tile_scaled(worker, finishes ? slice_rows(r->output, first, tile.rows) : contexts,
+                     plain(tile), operand_slice_rows(values, 0, tile.columns),
+                     is_first ? NO_MATRIX : contexts, finishes ? factors : NULL);
 }
 
 /* What to fetch as a task ends: the next one's inputs, and its own output. All may be absent. */
@@ -133,7 +145,7 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
         size_t mark = scratch_mark(worker);
         struct key_block keys = load_keys(worker, a, block, k, lesser(size, end_key - k));
         struct operand values = plain(slice_rows(block->values, k, keys.count));
-        if (a->selection.mode == ATTN_MODE_SOFT && block->count > STRIP)
+        if (a->selection.mode == ATTN_MODE_SOFT && block->count > 2L * STRIP)
             values = block_operand(worker, block, values);
         worker->wanted.count = 0;
         if (k + size < end_key) {
@@ -145,10 +157,12 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
         }
         for (int64_t first = 0; first < block->count; first += STRIP) {
             int64_t rows = lesser(STRIP, block->count - first);
-            int64_t columns = lesser(keys.count, limit_of(block, first, rows) - k);
+            int64_t left = limit_of(block, first, rows) - k;
+            int64_t columns = lesser(keys.count, left);
             if (columns > 0)
                 absorb(worker, a, block, first, &keys, values,
-                       (struct matrix){tile.data, rows, columns, tile.stride}, r, k == first_key);
+                       (struct matrix){tile.data, rows, columns, tile.stride}, r, k == first_key,
+                       columns == left);
         }
         scratch_rewind(worker, mark);
     }
@@ -171,15 +185,15 @@ static void finish(const struct attend *a, const struct query_block *block, cons
     int64_t width = a->output.width;
     for (int64_t i = 0; i < block->count; i++) {
         struct softmax_row row = {.shift = r->maxima[i] == -INFINITY ? 0 : r->maxima[i],
-                                  .scale = r->sums[i] == 0 ? 0 : 1 / r->sums[i],
+                                  .scale = reciprocal(r->sums[i]),
                                   .pick = r->picks[i]};
         float *output = query_row(&a->output, block, i);
-        if (a->selection.mode == ATTN_MODE_SOFT && r->sums[i] != 0)
-            kernels->scale(output, row_of(r->contexts, i), row.scale, width);
-        else if (row.pick >= 0)
+        if (row.pick >= 0)
             floats_copy(output, row_of(block->values, row.pick), width);
-        else
+        else if (a->selection.mode != ATTN_MODE_SOFT || r->sums[i] == 0)
             floats_clear(output, width);
+        else if (!r->output.data)
+            kernels->scale(output, row_of(r->contexts, i), row.scale, width);
         if (a->weights.data)
             finish_weights(a, query_row(&a->weights, block, i), block->queries[i].limit, row);
         if (a->rows)
@@ -208,7 +222,7 @@ static struct query_block load_part(struct worker *worker, const struct forward_
                                     int64_t index)
 {
     struct part part = part_of(job, index);
-    return load_queries(worker, job->a, part.item, part.key_head, part.first, part.count);
+    return load_queries(worker, job->a, part.item, part.key_head, part.first, part.count, true);
 }
 
 /* Those of a part's rows that lie in its first head. */
@@ -240,6 +254,7 @@ static void run_queries(struct worker *worker, void *context, int64_t index)
     const struct forward_job *job = context;
     struct query_block block = load_part(worker, job, index);
     struct running r = running_create(worker, block.count, job->a->output.width);
+    r.output = block_rows(&job->a->output, &block);
     struct upcoming next = block.packs ? upcoming_after(job, index) : (struct upcoming){0};
     absorb_keys(worker, job->a, &block, 0, INT64_MAX, &r, &next);
     finish(job->a, &block, &r);

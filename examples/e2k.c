@@ -8,7 +8,6 @@
  *   s = first(embed(token), s);  c = attend(s);  t = second([s; c], t);  logits = output(t)
  */
 #include <attn/attn.h>
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,11 +61,14 @@ static void check(attn_status status)
 static attn_tensor zeros(int64_t rows, int64_t steps, int64_t width)
 {
     attn_tensor view;
-    float *data = calloc(rows * (steps ? steps : 1) * width, sizeof *data);
-    if (!data)
+    if (steps)
+        attn_tensor_3d(&view, ATTN_FLOAT32, NULL, rows, steps, width);
+    else
+        attn_tensor_2d(&view, ATTN_FLOAT32, NULL, rows, width);
+    view.data = calloc(rows * view.strides[0], sizeof(float));
+    if (!view.data)
         fail("out of memory");
-    return steps ? *attn_tensor_3d(&view, ATTN_FLOAT32, data, rows, steps, width)
-                 : *attn_tensor_2d(&view, ATTN_FLOAT32, data, rows, width);
+    return view;
 }
 
 /* The metadata lists the symbols with a NUL between them. They last as long as the file. */
@@ -178,6 +180,14 @@ static void free_model(struct model *model)
     attn_linear_free(model->output);
 }
 
+static int32_t find(const struct alphabet *alphabet, const char *symbol)
+{
+    int32_t id = alphabet->count - 1;
+    while (id >= 0 && strcmp(alphabet->symbols[id], symbol) != 0)
+        id--;
+    return id;
+}
+
 /* Reads up to `limit` lines. Like the package, it drops the characters that the model lacks. */
 static int32_t read_words(const struct alphabet *letters, int32_t limit, struct words *words)
 {
@@ -187,13 +197,12 @@ static int32_t read_words(const struct alphabet *letters, int32_t limit, struct 
         int32_t *ids = words->ids[words->count], length = 0;
         ids[length++] = START;
         for (; c != '\n' && c != EOF; c = getchar()) {
-            for (int32_t id = 0; id < letters->count; id++) {
-                if (strcmp(letters->symbols[id], (char[]){(char)tolower(c), 0}) != 0)
-                    continue;
-                if (length == MAX_LETTERS - 1)
-                    fail("a line is too long for a word");
+            char lower[] = {(char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c), 0};
+            int32_t id = find(letters, lower);
+            if (id >= 0)
                 ids[length++] = id;
-            }
+            if (length == MAX_LETTERS)
+                fail("a line is too long for a word");
         }
         ids[length++] = END;
         words->lengths[words->count++] = length;

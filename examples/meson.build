@@ -2,5 +2,5 @@
 executable('e2k', 'e2k.c', c_args: '-D_POSIX_C_SOURCE=200809L', dependencies: attn_dep)
 
 if add_languages('cpp', required: false, native: false)
-  executable('ocr_head', 'ocr_head.cpp', dependencies: attn_dep)
+  executable('ocr_head', 'ocr_head.cpp', override_options: ['cpp_std=c++17'], dependencies: attn_dep)
 endif

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <list>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -39,20 +40,17 @@ std::unique_ptr<T, void (*)(T *)> own(void (*release)(T *), Create create, Args.
     return {handle, release};
 }
 
-// A tensor of a file, as float32 whatever its stored type. Moving it keeps the view valid.
-struct Array {
+// Reads a tensor into `values`, as float32 whatever its stored type, and returns a view of them.
+attn_tensor read(const attn_file *file, const char *name, std::vector<float> &values)
+{
     attn_tensor view;
-    std::unique_ptr<float[]> values;
-
-    Array(const attn_file *file, const char *name)
-    {
-        check(attn_file_describe(file, name, &view));
-        values = std::make_unique<float[]>(view.rank ? view.shape[0] * view.strides[0] : 1);
-        view.type = ATTN_FLOAT32;
-        view.data = values.get();
-        check(attn_file_read(file, name, &view));
-    }
-};
+    check(attn_file_describe(file, name, &view));
+    values.resize(view.rank ? view.shape[0] * view.strides[0] : 1);
+    view.type = ATTN_FLOAT32;
+    view.data = values.data();
+    check(attn_file_read(file, name, &view));
+    return view;
+}
 
 int32_t size_of(const attn_file *file, const char *name, int axis)
 {
@@ -101,15 +99,15 @@ void load(const attn_file *head, attn_decoder *decoder)
         {"classify.weight", "output.weight"},
         {"classify.bias", "output.bias"},
     };
-    std::vector<Array> arrays;
+    std::list<std::vector<float>> arrays;
     std::vector<const char *> names;
     std::vector<attn_tensor> views;
     for (auto [theirs, ours] : renames) {
-        views.push_back(arrays.emplace_back(head, theirs).view);
+        views.push_back(read(head, theirs, arrays.emplace_back()));
         names.push_back(ours);
     }
     attn_tensor &v = views.front(); // PyTorch keeps it as a matrix of one row.
-    attn_tensor_1d(&v, ATTN_FLOAT32, v.data, v.shape[1]);
+    attn_tensor_1d(&v, ATTN_FLOAT32, v.data, static_cast<int64_t>(arrays.front().size()));
     check(attn_parameters_assign(attn_decoder_parameters(decoder),
                                  static_cast<int32_t>(names.size()), names.data(), views.data(),
                                  nullptr, 0));
@@ -181,10 +179,12 @@ void recognize(const char *head_path, const char *features_path, int32_t beam)
     load(head.get(), decoder.get());
     int32_t classes = size_of(head.get(), "classify.weight", 0);
 
-    Array features(own(attn_file_free, attn_file_open, features_path).get(), "features");
+    std::vector<float> values;
+    auto images = own(attn_file_free, attn_file_open, features_path);
+    attn_tensor features = read(images.get(), "features", values);
     auto context = own(attn_context_free, attn_context_create, nullptr);
     auto memory = own(attn_memory_free, attn_memory_create, context.get(), attention.get(),
-                      &features.view, nullptr, nullptr);
+                      &features, nullptr, nullptr);
     auto found = search(context.get(), decoder.get(), memory.get(), beam);
 
     std::cout.precision(9);

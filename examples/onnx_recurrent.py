@@ -87,7 +87,7 @@ def largest_error(case: Path) -> float:
 
     def read(kind: str, index: int) -> NDArray[Any]:
         path = case / "test_data_set_0" / f"{kind}_{index}.pb"
-        return onnx.numpy_helper.to_array(onnx.load_tensor(path))
+        return np.asarray(onnx.numpy_helper.to_array(onnx.load_tensor(path)))
 
     got = run(graph.node[0], {value.name: read("input", i) for i, value in enumerate(graph.input)})
     errors = []

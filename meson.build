@@ -17,12 +17,25 @@ cc = meson.get_compiler('c')
 public_includes = include_directories('include')
 install_subdir('include/attn', install_dir: get_option('includedir'), install_tag: 'devel')
 
+if get_option('emulate_avx512')
+  add_project_arguments('-DEMULATE_AVX512', language: 'c')
+endif
+
 subdir('lib')
 subdir('pkgconfig')
 
 # A parent project gets the library alone, unless it asks for more.
-foreach option, folder : {'tools': 'tools', 'python': 'bindings/python', 'tests': 'tests'}
+foreach option, folder : {
+  'tools': 'tools',
+  'python': 'bindings/python',
+  'man': 'docs',
+  'examples': 'examples',
+  'tests': 'tests',
+}
   if get_option(option).disable_auto_if(meson.is_subproject()).allowed()
     subdir(folder)
   endif
 endforeach
+if not meson.is_subproject()
+  subdir('bench')
+endif

@@ -11,6 +11,17 @@ void install_avx512(struct kernels *table);
 static struct kernels table;
 const struct kernels *kernels = &table;
 
+#ifdef __x86_64__
+static bool has_avx512(void)
+{
+#ifdef EMULATE_AVX512
+    return true;
+#else
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+#endif
+}
+#endif
+
 /* The priority runs this before the constructors of a program that links the library statically. */
 __attribute__((constructor(101))) static void choose_kernels(void)
 {
@@ -23,8 +34,7 @@ __attribute__((constructor(101))) static void choose_kernels(void)
         !__builtin_cpu_supports("fma"))
         return;
     install_avx2(&table);
-    if (strcmp(limit, "avx2") != 0 && __builtin_cpu_supports("avx512f") &&
-        __builtin_cpu_supports("avx512dq"))
+    if (strcmp(limit, "avx2") != 0 && has_avx512())
         install_avx512(&table);
 #endif
 }

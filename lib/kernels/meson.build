@@ -21,6 +21,12 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mfma'],
   }
 endif
+if get_option('emulate_avx512')
+  assert('avx512' in instruction_sets, 'emulate_avx512 needs an x86-64 host.')
+  cc.has_header('simde/x86/avx512.h', required: true)
+  emulation = meson.current_source_dir() / 'vector' / 'avx512_emulated.h'
+  instruction_sets += {'avx512': ['-DLANES=16', '-mavx2', '-mfma', '-include', emulation]}
+endif
 
 foreach isa, flags : instruction_sets
   kernel_libraries += static_library(

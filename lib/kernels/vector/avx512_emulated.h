@@ -1,0 +1,71 @@
+/* For tests on a processor without AVX-512: the intrinsics that avx512.h uses, in AVX2. The option
+ * emulate_avx512 puts this before each kernel. SIMDe has most; those that its 0.7 lacks follow. */
+#ifndef ATTN_VECTOR_AVX512_EMULATED_H
+#define ATTN_VECTOR_AVX512_EMULATED_H
+
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <math.h>
+#include <simde/x86/avx512.h>
+
+static inline simde__m512 emulated_masked_load(simde__mmask16 mask, const float *from)
+{
+    simde__m512 x = {0};
+    for (int i = 0; i < 16; i++)
+        x[i] = mask >> i & 1 ? from[i] : 0;
+    return x;
+}
+
+static inline void emulated_masked_store(float *to, simde__mmask16 mask, simde__m512 x)
+{
+    for (int i = 0; i < 16; i++) {
+        if (mask >> i & 1)
+            to[i] = x[i];
+    }
+}
+
+/* As wrong as the instruction may be: by up to 2^-14 of the result. */
+static inline simde__m512 emulated_reciprocal(simde__m512 x)
+{
+    return simde_mm512_castsi512_ps(
+        simde_mm512_and_si512(simde_mm512_castps_si512(1 / x), simde_mm512_set1_epi32(~0x1ff)));
+}
+
+/* Only for rounding down. The difference is rounded down too, and so stays below 1. */
+static inline simde__m512 emulated_fraction(simde__m512 x, int rounding)
+{
+    if (rounding != (_MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC))
+        __builtin_trap();
+    for (int i = 0; i < 16; i++) {
+        float fraction = isinf(x[i]) ? 0 : x[i] - floorf(x[i]);
+        x[i] = fraction == 1 ? 0x1.fffffep-1F : fraction;
+    }
+    return x;
+}
+
+static inline float emulated_reduction(simde__m512 x, int is_sum)
+{
+    for (int half = 8; half > 0; half /= 2) {
+        for (int i = 0; i < half; i++)
+            x[i] = is_sum ? x[i] + x[i + half] : x[i] > x[i + half] ? x[i] : x[i + half];
+    }
+    return x[0];
+}
+
+#undef _mm512_extractf32x8_ps
+#undef _mm512_mask_storeu_ps
+#undef _mm512_maskz_loadu_ps
+#undef _mm512_rcp14_ps
+#undef _mm512_reduce_add_ps
+#undef _mm512_reduce_max_ps
+#undef _mm512_reduce_ps
+#define _mm512_extractf32x8_ps(x, half) (simde__m512_to_private(x).m256[half])
+#define _mm512_mask_storeu_ps emulated_masked_store
+#define _mm512_maskz_loadu_ps emulated_masked_load
+#define _mm512_rcp14_ps emulated_reciprocal
+#define _mm512_reduce_add_ps(x) emulated_reduction(x, 1)
+#define _mm512_reduce_max_ps(x) emulated_reduction(x, 0)
+#define _mm512_reduce_ps emulated_fraction
+
+#define __AVX512DQ__ 1 /* vector.h chooses avx512.h by this. */
+
+#endif

@@ -148,11 +148,21 @@ def test_an_input_is_never_overwritten(attn, corpus, model, tmp_path):
     assert copy.read_bytes() == model.read_bytes()
 
 
-@pytest.mark.parametrize("name", ["missing/m", ".", "fifo"])
+@pytest.mark.parametrize("name", ["missing/m", ".", "fifo", "link", "read-only"])
 def test_an_unwritable_path_is_reported_before_any_work(attn, train, tmp_path, name):
+    if name == "read-only" and os.geteuid() == 0:
+        pytest.skip("root may write any file")
     os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "link").symlink_to("missing/m")
+    (tmp_path / "read-only").touch(0o444)
     result = attn.run(*train(tmp_path / name, "--overwrite"), status=1)
     assert result.err.startswith(f"attn: cannot write {tmp_path / name}: ")
+
+
+def test_a_model_is_written_through_a_link(attn, train, tmp_path):
+    (tmp_path / "link").symlink_to("m")
+    attn.run(*train(tmp_path / "link", "--overwrite", "--updates", 1))
+    assert (tmp_path / "link").is_symlink() and len(floats(tmp_path / "m"))
 
 
 def test_temporary_files_go_to_tmpdir_and_are_not_left(attn, train, tmp_path):

@@ -16,8 +16,8 @@ enum {
     HEADER = 2,
     SOURCE_ONLY = 4,
     THIRD_COLUMN = 8,
-    QUOTED = 16,
-    PADDED = 32 /* Spaces first, so that the bytes straddle the end of the reader's chunk. */
+    PADDED = 16, /* Spaces first, so that the bytes straddle the end of the reader's chunk. */
+    QUOTED = 32
 };
 
 enum {

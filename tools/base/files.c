@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,13 +43,23 @@ static int open_nameless(const char *stem, const char *suffix)
 void require_writable(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
         die("cannot write %s: it is %s", path,
             S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    int descriptor = open_nameless(path, ".");
-    if (descriptor < 0)
+    /* A save follows links, even to a file that is not there yet, and writes beside their end. */
+    bool is_named = file_exists(path);
+    int file = is_named ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
+    char *end = file < 0 ? NULL : realpath(path, NULL);
+    if (end && !exists)
+        (void)unlink(end);
+    int beside = is_named && !end ? -1 : open_nameless(end ? end : path, ".");
+    if (beside < 0)
         die("cannot write %s: %s", path, strerror(errno));
-    (void)close(descriptor);
+    (void)close(beside);
+    if (file >= 0)
+        (void)close(file);
+    free(end);
 }
 
 static const char *temporary_folder(void)

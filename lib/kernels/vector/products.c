@@ -18,7 +18,7 @@ struct tile {
     float *c;
     int64_t start_stride, depth;
     int64_t last_lanes; /* Of the last vector. */
-    const float *ahead; /* Every other step of depth prefetches a line here, `ahead_step` apart. */
+    const float *ahead; /* Prefetched from here on, by `ahead_step` every other step of depth. */
     int64_t ahead_step;
 };
 
@@ -63,10 +63,14 @@ TEMPLATE void multiply_tile(const struct product *p, const struct tile *t, const
     const float *b = t->b;
     const float *ahead = t->ahead;
     int64_t k = t->depth;
-    /* Whole tiles are where the time goes, and two steps a turn spare the instruction decoder. */
-    for (; rows * vectors >= 4 * PANEL_VECTORS && !partial && k >= 2;
-         k -= 2, ahead += t->ahead_step) {
-        __builtin_prefetch(ahead, 0, 2);
+    /* Whole tiles are where the time goes, and two steps a turn spare the instruction decoder. A
+     * low tile may be all of its product, and then has to fetch as fast as it reads. */
+    const int64_t lines = rows < TILE_ROWS ? 2 * PANEL / LINE_FLOATS : 1;
+    const int64_t spacing = t->ahead_step / lines;
+    for (; rows > 2 && vectors == PANEL_VECTORS && !partial && k >= 2; k -= 2) {
+        UNROLL
+        for (int64_t line = 0; line < lines; line++, ahead += spacing)
+            __builtin_prefetch(ahead, 0, 2);
         UNROLL
         for (int step = 0; step < 2; step++, a += a_step, b += b_step)
             accumulate(sums, a, a_row, b, p->b_panel, rows, vectors, LANES);
@@ -120,6 +124,22 @@ static inline int64_t in_order(const struct product *p, int64_t n, int64_t count
     return p->backward ? count - 1 - n : n;
 }
 
+/* Gives a tile the next stretch of what is wanted, `step` floats for every two of its depth. */
+static inline void assign_prefetch(struct tile *t, struct wanted *wanted, int64_t step)
+{
+    t->ahead = t->b;
+    t->ahead_step = 0;
+    if (!wanted || wanted->count == 0)
+        return;
+    int last = wanted->count - 1;
+    int64_t floats = lesser(t->depth / 2 * step, wanted->spans[last].floats);
+    t->ahead = wanted->spans[last].next;
+    t->ahead_step = step;
+    wanted->spans[last].next += floats;
+    wanted->spans[last].floats -= floats;
+    wanted->count -= wanted->spans[last].floats == 0;
+}
+
 /* Multiplies as many columns as wide tiles cover, and returns their number. */
 TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const int vectors)
 {
@@ -138,22 +158,6 @@ TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const in
         multiply_tile(p, &t, rows, vectors, false);
     }
     return count * width;
-}
-
-/* Gives a tile the next stretch of what is wanted. */
-static inline void assign_prefetch(struct tile *t, struct wanted *wanted)
-{
-    t->ahead = t->b;
-    t->ahead_step = 0;
-    if (!wanted || wanted->count == 0)
-        return;
-    int last = wanted->count - 1;
-    int64_t floats = lesser(t->depth / 2 * LINE_FLOATS, wanted->spans[last].floats);
-    t->ahead = wanted->spans[last].next;
-    t->ahead_step = LINE_FLOATS;
-    wanted->spans[last].next += floats;
-    wanted->spans[last].floats -= floats;
-    wanted->count -= wanted->spans[last].floats == 0;
 }
 
 /* One block of one panel, against every row of a. */
@@ -179,7 +183,7 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
         t.c = row_of(p->c, row) + column;
         t.start = start ? start + row * t.start_stride + column : NULL;
         t.factors = p->factors && k + depth == p->depth ? p->factors + row : NULL;
-        assign_prefetch(&t, wanted);
+        assign_prefetch(&t, wanted, p->c.rows < TILE_ROWS ? 2 * PANEL : LINE_FLOATS);
         for (int64_t i = 0; p->b_is_cold && i < height; i++) {
             for (int64_t j = 0; j < width; j += LINE_FLOATS)
                 __builtin_prefetch(t.c + i * p->c.stride + j, 1, 2);

@@ -124,13 +124,15 @@ struct upcoming {
     struct matrix queries, keys, values, output;
 };
 
-static void want_keys(struct worker *worker, struct matrix keys, struct matrix values,
-                      int64_t first, int64_t count)
+/* Keys that are not packed are read once and in order, which the hardware foresees by itself. */
+static void want_keys(struct worker *worker, const struct query_block *block, struct matrix keys,
+                      struct matrix values, int64_t first, int64_t count)
 {
     count = lesser(count, keys.rows - first);
     if (values.data != keys.data)
         want_soon(worker, slice_rows(values, first, count));
-    want_soon(worker, slice_rows(keys, first, count));
+    if (block->packs || values.data == keys.data)
+        want_soon(worker, slice_rows(keys, first, count));
 }
 
 /* While a block of keys is at work, the next is fetched; during the last, the next task's first. */
@@ -149,9 +151,9 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
             values = block_operand(worker, block, values);
         worker->wanted.count = 0;
         if (k + size < end_key) {
-            want_keys(worker, block->keys, block->values, k + size, size);
+            want_keys(worker, block, block->keys, block->values, k + size, size);
         } else if (next->queries.data) {
-            want_keys(worker, next->keys, next->values, 0, size);
+            want_keys(worker, block, next->keys, next->values, 0, size);
             want_soon(worker, next->queries);
             want_soon(worker, next->output);
         }
@@ -240,7 +242,7 @@ static struct upcoming upcoming_after(const struct forward_job *job, int64_t ind
 {
     const struct attend *a = job->a;
     struct part next = part_of(job, index + 1);
-    if (next.item == a->queries.batch || a->v)
+    if (next.item == a->queries.batch)
         return (struct upcoming){0};
     int64_t source = a->selection.items ? a->selection.items[next.item] : next.item;
     return (struct upcoming){leading_rows(a, &a->queries, next),
@@ -255,7 +257,7 @@ static void run_queries(struct worker *worker, void *context, int64_t index)
     struct query_block block = load_part(worker, job, index);
     struct running r = running_create(worker, block.count, job->a->output.width);
     r.output = block_rows(&job->a->output, &block);
-    struct upcoming next = block.packs ? upcoming_after(job, index) : (struct upcoming){0};
+    struct upcoming next = upcoming_after(job, index);
     absorb_keys(worker, job->a, &block, 0, INT64_MAX, &r, &next);
     finish(job->a, &block, &r);
 }

@@ -177,6 +177,34 @@ def test_sampling(table):
     assert draw(top_k=1) == draw(top_p=1e-3) == draw(temperature=1e-4) == [greedy] * 20
 
 
+def test_max_length_alone_is_the_whole_limit(normal):
+    decoder = make_decoder("gru", "additive")
+    state = decoder.start(decoder.attention.prepare(normal(1, 7, 5)))
+    options = {"start_id": START, "end_id": END, "banned": [END]}
+    limits = (
+        {},
+        {"max_length": 3},
+        {"max_length_ratio": 1},
+        {"max_length": 3, "max_length_ratio": 1},
+    )
+    lengths = [len(decoder.search(state, **options, **limit)[0][0].tokens) for limit in limits]
+    assert lengths == [24, 3, 17, 10]
+    with pytest.raises(ValueError, match="start_id: must be given"):
+        decoder.search(state)
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_lstm_starts_from_an_encoders_pair(normal, layers):
+    decoder = attn.Decoder("lstm", hidden_dim=4, layers=layers, vocabulary=5, input_dim=2)
+    _, pair = attn.Encoder("lstm", 2, 4, layers=layers)(normal(3, 6, 2))
+    state = decoder.start(hidden=pair)
+    for got, part in zip((state.hidden, state.cell), pair, strict=True):
+        assert_close(got.reshape(part.shape), part, 0)
+    if layers == 2:  # One layer's pair is not two layers' hidden states.
+        with pytest.raises(ValueError, match="hidden"):
+            decoder.start(hidden=(normal(3, 4), normal(3, 4)))
+
+
 def test_bad_search_options():
     with pytest.raises(TypeError, match="'beams' is not a search option"):
         attn.Search(1, 4, start_id=0, beams=2)

@@ -26,7 +26,8 @@ def test_order_of_the_lookup(library, tmp_path):
     package = Path(attn.__file__).parent
     shutil.copytree(package, tmp_path / "attn", ignore=shutil.ignore_patterns("*.so"))
     (tmp_path / "libattn.so.1").symlink_to(library)
-    folders = os.pathsep.join([str(tmp_path), os.environ.get("LD_LIBRARY_PATH", "")])
+    wheels_own = package.parent / "libattn.libs"
+    folders = f"{tmp_path}:{wheels_own}:{os.environ.get('LD_LIBRARY_PATH', '')}"
 
     def found(chosen):
         variables = {"PYTHONPATH": str(tmp_path), "LD_LIBRARY_PATH": folders}

@@ -32,7 +32,7 @@ from ._linear import Activation
 from ._marshal import bit_set, choice, flags, integer, options, packer, seed_or_random, view
 from ._memory import Memory
 from ._module import Module
-from ._recurrent import CellKind
+from ._recurrent import CellKind, lstm_pair
 from ._search import SearchOptions, search_options
 from ._state import State, state_of
 
@@ -167,16 +167,19 @@ class Decoder(Module):
         streams: ArrayLike = None,
         seed: int | None = None,
     ) -> State:
-        """Return a first state. Assign to its parts for an LSTM's cell state or a fixed context.
+        """Return a first state. Assign to its parts to set more, such as a fixed context.
 
         Args:
             memory: From `attention.prepare`, on keys [items, length, width].
-            hidden: The first hidden state; zero by default.
+            hidden: The first hidden state, or for an LSTM the tuple (hidden, cell); by default 0.
             rows: By default one for each of `items`, of the memory's items, or of `hidden`.
             items: Each row's item of the memory.
             streams: An integer for each row, on which sampled attention's draws depend.
             seed: For sampled attention; random by default.
         """
+        cell = None
+        if isinstance(hidden, tuple) and self._config["cell"] == "lstm":
+            hidden, cell = lstm_pair(hidden, "hidden")
         first = optional_floats(hidden, "hidden")
         if rows is None and items is None and first is not None and first.ndim > 1:
             rows = first.shape[-2] if memory is None else None
@@ -190,6 +193,8 @@ class Decoder(Module):
             first,
         )
         check(claimed(state._uses, (), lib.attn_state_create, self._ready(), args, state._handle))
+        if cell is not None:
+            state.cell = cell
         return state
 
     def step(self, state: State, input: ArrayLike, *, out: ArrayLike = None) -> Floats:
@@ -276,6 +281,8 @@ class Decoder(Module):
 
         The keywords are those of `SearchOptions`, and `start_id` is needed.
         """
+        if options.get("start_id") is None:
+            raise ValueError("start_id: must be given, as only a model has a default")
         state, results = state_of(self, state), new_results()
         settings = search_options(options, self._attention is not None, n_best=n_best)
         call = lib.attn_decoder_search, self._handle, state._handle, settings, results

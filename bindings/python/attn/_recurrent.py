@@ -38,6 +38,12 @@ def _batched(array: "Floats | None", axis: int) -> "Floats | None":
     return array.reshape(*array.shape[:-axis], 1, *array.shape[-axis:])
 
 
+def lstm_pair(state: ArrayLike, name: str) -> tuple[ArrayLike, ArrayLike]:
+    if not isinstance(state, tuple | list) or len(state) != 2:
+        raise ValueError(f"{name}: an LSTM's is the pair (hidden, cell)")
+    return state[0], state[1]
+
+
 class _Recurrent(Module):
     """Both layers take the same arguments in C. They differ in the axis of steps."""
 
@@ -49,11 +55,7 @@ class _Recurrent(Module):
         self._cost_per_input = self._size // input_dim
 
     def _split(self, state: ArrayLike, name: str) -> tuple[ArrayLike, ArrayLike]:
-        if state is None or not self._lstm:
-            return state, None
-        if not isinstance(state, tuple | list) or len(state) != 2:
-            raise ValueError(f"{name}: an LSTM's is the pair (hidden, cell)")
-        return state[0], state[1]
+        return lstm_pair(state, name) if self._lstm and state is not None else (state, None)
 
     def _output_shapes(self, rows: Shape) -> tuple[Shape | None, Shape]:
         """From the input's shape less its width, return those of any output and of a state."""

@@ -41,7 +41,8 @@ class SearchOptions(TypedDict, total=False):
         end_id: The token that ends a hypothesis. Only a model has a default.
         min_length: How many tokens must come before the end token.
         max_length: A hypothesis is cut off at max_length + max_length_ratio * its source's length.
-        max_length_ratio: By default the limit is 10 + 2 n.
+        max_length_ratio: 0 by default if `max_length` is given. Without either the limit is
+            10 + 2 n.
         length_penalty: Finished hypotheses are ranked by log-probability over 1 ("none"),
             length ** alpha ("average", the default) or ((5 + length) / 6) ** alpha ("gnmt").
         length_alpha: That alpha; 1 by default.
@@ -99,6 +100,8 @@ def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> 
     keep = values.pop("keep_weights", True) and has_weights
     values["flags"] = flags(c.SEARCH_FLAGS, sample=values.pop("sample", False), keep_weights=keep)
     values["seed"] = seed_or_random(values.get("seed"))
+    if "max_length" in values:
+        values.setdefault("max_length_ratio", 0)
     for name, names in (("length_penalty", c.LENGTH_PENALTIES), ("stopping", c.STOPPING)):
         if name in values:
             values[name] = choice(values[name], name, names)

@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -66,6 +67,44 @@ START_TEST(another_thread_ends_a_running_call)
 }
 END_TEST
 
+struct intruder {
+    attn_context *context;
+    bool refused;
+};
+
+static attn_status empty_product(attn_context *context)
+{
+    attn_tensor empty;
+    attn_tensor_2d(&empty, ATTN_FLOAT32, NULL, 0, 0);
+    return attn_gemm(context, 1, &empty, &empty, 0, &empty);
+}
+
+static void *intrude(void *job)
+{
+    struct intruder *intruder = job;
+    attn_status status;
+    while ((status = empty_product(intruder->context)) == ATTN_OK)
+        usleep(10000);
+    intruder->refused = status == ATTN_INVALID_ARGUMENT && strstr(attn_last_error(), "in use");
+    attn_context_cancel(intruder->context);
+    return NULL;
+}
+
+START_TEST(a_context_in_use_refuses_a_second_call)
+{
+    struct intruder intruder = {.context = new_context(ATTN_GEMM_AUTO, 1)};
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, intrude, &intruder), 0);
+    attn_status status;
+    do /* This call may be the second too. */
+        status = endless_attention(intruder.context, ATTN_SCORE_SCALED);
+    while (status == ATTN_INVALID_ARGUMENT);
+    pthread_join(thread, NULL);
+    ASSERT_STATUS(status, ATTN_CANCELLED, "cancelled");
+    ck_assert(intruder.refused);
+}
+END_TEST
+
 static attn_context *_Atomic interrupted;
 
 static void on_alarm(int number)
@@ -125,5 +164,6 @@ void add_tests(void)
 {
     add_loop_test(a_cancelled_context_refuses_calls_until_resumed, TRIAL_KINDS);
     add_loop_test(another_thread_ends_a_running_call, 3 * GEMM_MODES);
+    add_test(a_context_in_use_refuses_a_second_call);
     add_test(steps_cancelled_by_a_signal_change_nothing);
 }

@@ -20,12 +20,13 @@ foreach name : [
     dependencies: [test_trials_dep, library_dep],
   )
   foreach isa : isas
+    threaded = name == 'determinism' and isa == isas.get(1, 'baseline')
     test(
       name + '-' + isa,
       program,
       # The automatic mode uses only a BLAS that starts no threads of its own.
       env: {'ATTN_ISA': isa, 'OPENBLAS_NUM_THREADS': '1'},
-      suite: ['unit', isa] + (name == 'determinism' and isa == 'avx2' ? ['threaded'] : []),
+      suite: ['unit', isa] + (threaded ? ['threaded'] : []),
       kwargs: check_test,
     )
   endforeach

@@ -30,10 +30,10 @@ enum {
 };
 struct wanted {
     int count;
-    struct {
-        const float *next;
-        int64_t floats;
-    } spans[MAX_WANTED]; /* The last is fetched first. */
+    struct span {
+        struct matrix rest; /* Contiguous rows count as one. */
+        int64_t done;       /* Floats of its first row. */
+    } spans[MAX_WANTED];    /* The last is fetched first. */
 };
 
 /* One thread's share of a call. */

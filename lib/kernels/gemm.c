@@ -9,7 +9,13 @@ enum {
     /* A task's block of c. With DEPTH_BLOCK, its operands fit in the second-level cache. */
     ROW_BLOCK = 240,
     COLUMN_BLOCK = 256,
+    /* A packed b only streams through the cache, so a's block can be smaller and serve longer. */
+    PACKED_ROW_BLOCK = 96,
+    PACKED_COLUMN_BLOCK = 512,
     DEPTH_BLOCK = 256,
+    /* A b up to this size is packed once for all the blocks of rows. */
+    SHARED_FLOATS = 4 << 20,
+
     /* With this few rows, a plain b is read too few times to be worth packing. */
     FEW_ROWS = 12,
     /* A product goes to the BLAS when every axis is this long, and b is not packed already. */
@@ -97,10 +103,10 @@ static void own_product(struct worker *worker, struct matrix c, struct operand a
 void want_soon(struct worker *worker, struct matrix m)
 {
     struct wanted *wanted = &worker->wanted;
-    if (wanted->count == MAX_WANTED || m.rows <= 0 || (m.rows > 1 && m.stride != m.columns))
-        return;
-    wanted->spans[wanted->count].next = m.data;
-    wanted->spans[wanted->count++].floats = m.rows * m.columns;
+    if (m.stride == m.columns && m.rows > 0)
+        m = matrix_of(m.data, 1, m.rows * m.columns);
+    if (wanted->count < MAX_WANTED && m.rows > 0 && m.columns > 0)
+        wanted->spans[wanted->count++] = (struct span){.rest = m};
 }
 
 static struct matrix copy_of(struct worker *worker, struct matrix m)
@@ -161,34 +167,48 @@ struct gemm_job {
     bool turned; /* One thread takes the blocks from last to first. */
 };
 
+static struct operand depth_block(struct operand a, int64_t first, int64_t size)
+{
+    return operand_slice_columns(a, first, lesser(size, operand_columns(a) - first));
+}
+
 /* Copies each block of an operand that the kernel would read badly: a transposed a, whose steps are
- * a page apart, and an unpacked b. */
+ * a page apart, and an unpacked b. `next_a` is the block of a that the next task starts with. */
 static void blocked_product(struct worker *worker, struct matrix c, struct operand a,
-                            struct operand b, struct matrix start)
+                            struct operand b, struct matrix start, struct operand next_a)
 {
     int64_t depth = operand_columns(a);
-    bool pack_b = !b.panels && (b.transposed || c.rows > FEW_ROWS);
+    bool is_tall = c.rows > FEW_ROWS;
+    bool pack_b = !b.panels && (b.transposed || is_tall);
     bool copy_a = a.transposed && c.columns > kernels->panel;
-    int64_t block = pack_b || copy_a ? divide_up(depth, divide_up(depth, DEPTH_BLOCK)) : depth;
+    int64_t block =
+        pack_b || copy_a || is_tall ? divide_up(depth, divide_up(depth, DEPTH_BLOCK)) : depth;
     float *panels = pack_b ? scratch(worker, packed_size(block, c.columns), sizeof(float)) : NULL;
-    struct matrix a_copy = copy_a ? scratch_lined(worker, block, c.rows) : NO_MATRIX;
+    struct matrix a_copy = copy_a ? scratch_lined(worker, c.rows, block) : NO_MATRIX;
     for (int64_t k = 0; k < depth; k += block, start = c) {
-        int64_t count = lesser(block, depth - k);
-        struct operand a_block = operand_slice_columns(a, k, count);
-        struct operand b_block = operand_slice_rows(b, k, count);
+        struct operand a_block = depth_block(a, k, block);
+        struct operand b_block = operand_slice_rows(b, k, operand_columns(a_block));
         if (copy_a) {
-            struct matrix copy = slice_rows(a_copy, 0, count);
-            matrix_copy(copy, a_block.stored);
-            a_block.stored = copy;
+            kernels->copy_transposed(a_copy, a_block.stored);
+            a_block = plain(slice_columns(a_copy, 0, operand_columns(a_block)));
+        }
+        if (is_tall) {
+            worker->wanted.count = 0;
+            want_soon(worker, (k + block < depth ? depth_block(a, k + block, block)
+                                                 : depth_block(next_a, 0, block))
+                                  .stored);
         }
         own_product(worker, c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block,
                     start, NULL, b.panels != NULL);
     }
 }
 
-static void run_block(struct worker *worker, void *context, int64_t index)
+struct block {
+    int64_t row, rows, column, columns;
+};
+
+static struct block block_of(const struct gemm_job *job, int64_t index)
 {
-    const struct gemm_job *job = context;
     /* Neighbouring tasks share the larger operand's block, and so do the tasks of one thread. */
     if (job->turned)
         index = job->row_parts * job->column_parts - 1 - index;
@@ -197,25 +217,40 @@ static void run_block(struct worker *worker, void *context, int64_t index)
     int64_t column_part = by_columns ? index / job->row_parts : index % job->column_parts;
     int64_t panels = divide_up(job->c.columns, kernels->panel);
     int64_t row = job->c.rows * row_part / job->row_parts;
-    int64_t rows = job->c.rows * (row_part + 1) / job->row_parts - row;
     int64_t column = panels * column_part / job->column_parts * kernels->panel;
-    int64_t columns =
-        lesser(panels * (column_part + 1) / job->column_parts * kernels->panel, job->c.columns) -
-        column;
-    (job->on_blas ? blas_product : blocked_product)(
-        worker, slice_columns(slice_rows(job->c, row, rows), column, columns),
-        operand_slice_rows(job->a, row, rows), operand_slice_columns(job->b, column, columns),
-        slice_columns(slice_rows(job->start, row, rows), column, columns));
+    int64_t end = panels * (column_part + 1) / job->column_parts * kernels->panel;
+    return (struct block){row, job->c.rows * (row_part + 1) / job->row_parts - row, column,
+                          lesser(end, job->c.columns) - column};
+}
+
+static void run_block(struct worker *worker, void *context, int64_t index)
+{
+    const struct gemm_job *job = context;
+    struct block at = block_of(job, index);
+    struct matrix c = slice_columns(slice_rows(job->c, at.row, at.rows), at.column, at.columns);
+    struct matrix start =
+        slice_columns(slice_rows(job->start, at.row, at.rows), at.column, at.columns);
+    struct operand a = operand_slice_rows(job->a, at.row, at.rows);
+    struct operand b = operand_slice_columns(job->b, at.column, at.columns);
+    if (job->on_blas) {
+        blas_product(worker, c, a, b, start);
+        return;
+    }
+    bool is_last = job->row_parts == 1 || index + 1 == job->row_parts * job->column_parts;
+    struct block next = is_last ? (struct block){0} : block_of(job, index + 1);
+    blocked_product(worker, c, a, b, start, operand_slice_rows(job->a, next.row, next.rows));
 }
 
 /* Cuts c into blocks that fit the cache, and whose number the threads divide. */
 static void partition(struct gemm_job *job, int64_t threads)
 {
     int64_t panels = divide_up(job->c.columns, kernels->panel);
-    bool streams_b = job->b.panels && job->c.rows <= FEW_ROWS;
-    job->row_parts = job->on_blas ? 1 : divide_up(job->c.rows, ROW_BLOCK);
-    job->column_parts =
-        job->on_blas ? 1 : divide_up(job->c.columns, streams_b ? 4 * COLUMN_BLOCK : COLUMN_BLOCK);
+    int64_t width = !job->b.panels            ? COLUMN_BLOCK
+                    : job->c.rows <= FEW_ROWS ? 2 * PACKED_COLUMN_BLOCK
+                                              : PACKED_COLUMN_BLOCK;
+    job->row_parts =
+        job->on_blas ? 1 : divide_up(job->c.rows, job->b.panels ? PACKED_ROW_BLOCK : ROW_BLOCK);
+    job->column_parts = job->on_blas ? 1 : divide_up(job->c.columns, width);
     int64_t blocks = job->row_parts * job->column_parts;
     if (blocks % threads == 0 || blocks > 8 * threads)
         return;
@@ -241,9 +276,13 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
     job.on_blas = !is_deterministic(worker) && !b.panels &&
                   lesser(lesser(c.rows, c.columns), depth) >= BLAS_CROSSOVER && blas_suits_tiles();
+    size_t mark = scratch_mark(worker);
+    if (!job.on_blas && c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
+        job.b = pack_operand(worker, b);
     /* With few rows, the time goes into reading b. */
     int64_t cost = times(greater(c.rows, 4), times(c.columns, depth));
     partition(&job, threads_for(worker, cost));
     job.turned = b.backward && threads_for(worker, cost) == 1;
     parallel(worker, job.row_parts * job.column_parts, cost, run_block, &job);
+    scratch_rewind(worker, mark);
 }

@@ -71,6 +71,8 @@ struct kernels {
     void (*multiply)(const struct product *product);
     void (*pack)(float *panels, struct matrix b);
     void (*pack_transposed)(float *panels, struct matrix b_transposed);
+    /* The rows of `to` have room for whole vectors. */
+    void (*copy_transposed)(struct matrix to, struct matrix from);
     /* c(i, j) = a_i . b_j, for a few rows of a, where packing b would cost more than the product.
      */
     void (*dots)(struct matrix c, struct matrix a, struct matrix b);

@@ -33,7 +33,8 @@ TEMPLATE void transpose(vector square[LANES])
 }
 #endif
 
-TEMPLATE void pack_square(float *to, const float *from, int64_t stride, int64_t rows, int64_t left)
+TEMPLATE void pack_square(float *to, int64_t to_stride, const float *from, int64_t stride,
+                          int64_t rows, int64_t left)
 {
     vector square[LANES];
     UNROLL
@@ -43,28 +44,39 @@ TEMPLATE void pack_square(float *to, const float *from, int64_t stride, int64_t 
     UNROLL
     for (int64_t i = 0; i < LANES; i++) {
         if (i < left)
-            store_all(to + i * PANEL, square[i]);
+            store_all(to + i * to_stride, square[i]);
+    }
+}
+
+/* Turns up to LANES rows, from `first`, into as many columns; missing rows give zeros. */
+TEMPLATE void turn_rows(float *to, int64_t to_stride, struct matrix m, int64_t first)
+{
+    int64_t rows = m.rows - first;
+    const float *from = row_of(m, rows > 0 ? first : 0);
+    FOR_EACH_VECTOR (k, left, m.columns) {
+        if (rows >= LANES && left >= LANES)
+            pack_square(to + k * to_stride, to_stride, from + k, m.stride, LANES, LANES);
+        else
+            pack_square(to + k * to_stride, to_stride, from + k, m.stride, rows, left);
     }
 }
 
 static void pack_transposed(float *panels, struct matrix b_transposed)
 {
-    int64_t depth = b_transposed.columns;
-    for (int64_t column = 0; column < round_up(b_transposed.rows, PANEL); column += LANES) {
-        float *to = panels + column / PANEL * PANEL * depth + column % PANEL;
-        int64_t rows = b_transposed.rows - column;
-        const float *from = row_of(b_transposed, rows > 0 ? column : 0);
-        FOR_EACH_VECTOR (k, left, depth) {
-            if (rows >= LANES && left >= LANES)
-                pack_square(to + k * PANEL, from + k, b_transposed.stride, LANES, LANES);
-            else
-                pack_square(to + k * PANEL, from + k, b_transposed.stride, rows, left);
-        }
-    }
+    for (int64_t column = 0; column < round_up(b_transposed.rows, PANEL); column += LANES)
+        turn_rows(panels + column / PANEL * PANEL * b_transposed.columns + column % PANEL, PANEL,
+                  b_transposed, column);
+}
+
+static void copy_transposed(struct matrix to, struct matrix from)
+{
+    for (int64_t row = 0; row < from.rows; row += LANES)
+        turn_rows(to.data + row, to.stride, from, row);
 }
 
 void PER_ISA(install_packing)(struct kernels *table)
 {
     table->pack = pack;
+    table->copy_transposed = copy_transposed;
     table->pack_transposed = pack_transposed;
 }

@@ -124,20 +124,27 @@ static inline int64_t in_order(const struct product *p, int64_t n, int64_t count
     return p->backward ? count - 1 - n : n;
 }
 
-/* Gives a tile the next stretch of what is wanted, `step` floats for every two of its depth. */
+/* Gives a tile the next stretch of what is wanted: at most `step` floats for every two of depth. */
 static inline void assign_prefetch(struct tile *t, struct wanted *wanted, int64_t step)
 {
     t->ahead = t->b;
     t->ahead_step = 0;
     if (!wanted || wanted->count == 0)
         return;
-    int last = wanted->count - 1;
-    int64_t floats = lesser(t->depth / 2 * step, wanted->spans[last].floats);
-    t->ahead = wanted->spans[last].next;
+    struct span *span = &wanted->spans[wanted->count - 1];
+    int64_t left = span->rest.columns - span->done;
+    while (step > 1 && t->depth / 4 * step >= left + LINE_FLOATS)
+        step /= 2;
+    t->ahead = span->rest.data + span->done;
     t->ahead_step = step;
-    wanted->spans[last].next += floats;
-    wanted->spans[last].floats -= floats;
-    wanted->count -= wanted->spans[last].floats == 0;
+    span->done += t->depth / 2 * step;
+    if (span->done < span->rest.columns)
+        return;
+    span->done = 0;
+    if (--span->rest.rows > 0)
+        span->rest.data += span->rest.stride;
+    else
+        wanted->count--;
 }
 
 /* Multiplies as many columns as wide tiles cover, and returns their number. */
@@ -162,7 +169,7 @@ TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const in
 
 /* One block of one panel, against every row of a. */
 static void multiply_panel(const struct product *p, int64_t column, int64_t k, int64_t depth,
-                           struct wanted *wanted)
+                           struct wanted *next_block)
 {
     int64_t width = lesser(PANEL, p->c.columns - column);
     tile_function *const *by_height = tiles[width % LANES != 0][divide_up(width, LANES) - 1];
@@ -183,10 +190,14 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
         t.c = row_of(p->c, row) + column;
         t.start = start ? start + row * t.start_stride + column : NULL;
         t.factors = p->factors && k + depth == p->depth ? p->factors + row : NULL;
-        assign_prefetch(&t, wanted, p->c.rows < TILE_ROWS ? 2 * PANEL : LINE_FLOATS);
-        for (int64_t i = 0; p->b_is_cold && i < height; i++) {
+        assign_prefetch(&t, next_block->count ? next_block : p->wanted,
+                        p->c.rows < TILE_ROWS ? 2 * PANEL : LINE_FLOATS);
+        /* The tile below is wanted as soon as it starts, or after the last, the next panel's first.
+         */
+        const float *next = height < left ? t.c + height * p->c.stride : p->c.data + column + width;
+        for (int64_t i = 0; p->b_is_cold && i < lesser(TILE_ROWS, p->c.rows); i++) {
             for (int64_t j = 0; j < width; j += LINE_FLOATS)
-                __builtin_prefetch(t.c + i * p->c.stride + j, 1, 2);
+                __builtin_prefetch(next + i * p->c.stride + j, 1, 2);
         }
         by_height[height - 1](p, &t);
     }
@@ -206,17 +217,18 @@ static void multiply(const struct product *p)
     int64_t block = blocks > 1 ? divide_up(p->depth, blocks) : p->depth;
     for (int64_t k = 0; blocks > 0; blocks--, k += block) {
         for (int64_t n = 0; n < panels; n++) {
-            struct wanted next_block = {0};
-            if (p->b_is_cold && reuses_b && (n + 1 < panels || blocks > 1)) {
-                next_block.count = 1;
-                next_block.spans[0].next =
-                    p->b + in_order(p, n + 1 < panels ? n + 1 : 0, panels) * p->b_panel +
-                    (n + 1 < panels ? k : k + block) * PANEL;
-                next_block.spans[0].floats =
-                    lesser(block, p->depth - (n + 1 < panels ? k : k + block)) * PANEL;
+            struct wanted next_block;
+            int64_t next_k = n + 1 < panels ? k : k + block;
+            next_block.count = p->b_is_cold && reuses_b && next_k < p->depth;
+            if (next_block.count) {
+                const float *panel =
+                    p->b + in_order(p, n + 1 < panels ? n + 1 : 0, panels) * p->b_panel;
+                next_block.spans[0] =
+                    (struct span){.rest = matrix_of((float *)panel + next_k * PANEL, 1,
+                                                    lesser(block, p->depth - next_k) * PANEL)};
             }
             multiply_panel(p, first + in_order(p, n, panels) * PANEL, k,
-                           lesser(block, p->depth - k), next_block.count ? &next_block : p->wanted);
+                           lesser(block, p->depth - k), &next_block);
         }
     }
 }

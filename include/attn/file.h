@@ -38,7 +38,8 @@ ATTN_API attn_status attn_file_describe(const attn_file *file, const char *name,
 ATTN_API attn_status attn_file_read(const attn_file *file, const char *name,
                                     const attn_tensor *value);
 
-/** attn_parameters_assign() from the file's tensors. Those outside `prefix` are not read.
+/** attn_parameters_assign() from the file's tensors. Only those that it uses are read, and
+ * one of them that attn_tensor cannot express is ATTN_UNSUPPORTED.
  * @since 1.0 */
 ATTN_API attn_status attn_parameters_load(attn_parameters *parameters, const attn_file *file,
                                           const char *prefix, uint32_t flags);

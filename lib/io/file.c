@@ -174,15 +174,21 @@ attn_status file_setting(const attn_file *file, const char *key, const char **te
     return ATTN_OK;
 }
 
+attn_status check_expressible(const struct stored *tensor)
+{
+    if (tensor->view.type)
+        return ATTN_OK;
+    return FAIL(ATTN_UNSUPPORTED,
+                "tensor '%.200s' of type %.20s has a type or shape that libattn cannot express",
+                tensor->name, tensor->dtype);
+}
+
 static attn_status find_readable(const attn_file *file, const char *name,
                                  const struct stored **found)
 {
     *found = file_find(file, name);
     REQUIRE(*found, "there is no tensor '%s'", name);
-    if (!(*found)->view.type)
-        return FAIL(ATTN_UNSUPPORTED, "tensor '%s' of type %s has a type or shape that %s", name,
-                    (*found)->dtype, "libattn cannot express");
-    return ATTN_OK;
+    return check_expressible(*found);
 }
 
 attn_status attn_file_describe(const attn_file *file, const char *name, attn_tensor *view)

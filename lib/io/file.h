@@ -66,6 +66,9 @@ attn_status file_setting(const attn_file *file, const char *key, const char **te
 /* NULL if there is no such tensor. */
 struct stored *file_find(const attn_file *file, const char *name);
 
+/* ATTN_UNSUPPORTED if the tensor has no view. */
+attn_status check_expressible(const struct stored *tensor);
+
 /* What follows `prefix` in `name`, or NULL if it does not start so. */
 const char *after_prefix(const char *name, const char *prefix);
 

@@ -10,8 +10,8 @@ struct selection {
     int32_t count;
 };
 
-static attn_status select_tensors(struct selection *chosen, const attn_file *file,
-                                  const char *prefix)
+static attn_status select_tensors(struct selection *chosen, const attn_parameters *table,
+                                  const attn_file *file, const char *prefix)
 {
     chosen->names = (const char **)arena_take(&chosen->memory, file->count, sizeof(const char *));
     chosen->values = arena_take(&chosen->memory, file->count, sizeof *chosen->values);
@@ -19,11 +19,13 @@ static attn_status select_tensors(struct selection *chosen, const attn_file *fil
         return OUT_OF_MEMORY("the tensors");
     for (int32_t i = 0; i < file->count; i++) {
         const struct stored *tensor = &file->tensors[i];
-        if (!after_prefix(tensor->name, prefix))
+        const char *name = after_prefix(tensor->name, prefix);
+        if (!name)
             continue;
-        /* One that cannot be expressed goes unread, with type 0: it is an error only if needed. */
+        /* An extra one is passed on unread, for its name alone. */
         attn_tensor value = tensor->view;
-        if (value.type) {
+        if (parameters_would_use(table, name)) {
+            TRY(check_expressible(tensor));
             value.data = arena_take(&chosen->memory, tensor->size, 1);
             if (!value.data)
                 return OUT_OF_MEMORY("the tensors");
@@ -41,7 +43,7 @@ attn_status attn_parameters_load(attn_parameters *parameters, const attn_file *f
     REQUIRE_SET(parameters);
     REQUIRE_SET(file);
     struct selection chosen = {0};
-    attn_status status = select_tensors(&chosen, file, prefix ? prefix : "");
+    attn_status status = select_tensors(&chosen, parameters, file, prefix ? prefix : "");
     if (status == ATTN_OK)
         status = attn_parameters_assign(parameters, chosen.count, chosen.names, chosen.values,
                                         prefix, flags);

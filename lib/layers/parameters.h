@@ -83,6 +83,9 @@ uint64_t parameters_version(const attn_parameters *table);
 /* NULL, with a message, if there is no such name. */
 const struct entry *parameters_find(const attn_parameters *table, const char *name);
 
+/* Whether attn_parameters_assign() would use a tensor of this name, given without its prefix. */
+bool parameters_would_use(const attn_parameters *table, const char *name);
+
 /* A packed view of the parameter's shape over `data`. */
 attn_tensor parameter_view(const struct parameter *parameter, const float *data);
 

@@ -110,6 +110,16 @@ static bool names_entry(const char *name, const struct entry *entry, struct sour
     return false;
 }
 
+bool parameters_would_use(const attn_parameters *table, const char *name)
+{
+    struct source source;
+    for (int32_t e = 0; e < table->count; e++) {
+        if (names_entry(name, &table->entries[e], &source))
+            return true;
+    }
+    return false;
+}
+
 /* Finds and checks the source of every parameter. */
 static attn_status match(const attn_parameters *table, int32_t count, const char *const *names,
                          const attn_tensor *values, const char *prefix, uint32_t flags,

@@ -33,7 +33,7 @@ static void load_cell(const attn_file *file)
     PROMISE(attn_cell_create(&options, &cell) == ATTN_OK);
     for (uint32_t flags = 0; flags <= (ATTN_ALLOW_MISSING | ATTN_ALLOW_EXTRA); flags++) {
         attn_status status = attn_parameters_load(attn_cell_parameters(cell), file, "a.", flags);
-        PROMISE(status == ATTN_OK || status == ATTN_INVALID_ARGUMENT);
+        PROMISE(status == ATTN_OK || status == ATTN_INVALID_ARGUMENT || status == ATTN_UNSUPPORTED);
     }
     attn_cell_free(cell);
 }

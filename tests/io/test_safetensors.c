@@ -231,12 +231,28 @@ START_TEST(a_table_loads_under_a_prefix_whole_or_not_at_all)
     ASSERT_STATUS(attn_parameters_load(table, file, "b.", 0), refused, "weight");
     ASSERT_STATUS(attn_parameters_load(table, misshapen, "a.", ATTN_ALLOW_EXTRA), refused,
                   "weight");
-    ASSERT_STATUS(attn_parameters_load(table, mistyped, "a.", ATTN_ALLOW_EXTRA), refused, "bias");
+    ASSERT_STATUS(attn_parameters_load(table, mistyped, "a.", ATTN_ALLOW_EXTRA), ATTN_UNSUPPORTED,
+                  "'a.bias' of type I16");
     ASSERT_IDENTICAL(all_parameters(table), before);
 
     ASSERT_OK(attn_parameters_load(table, file, "a.", ATTN_ALLOW_EXTRA));
     ASSERT_IDENTICAL(get_parameter(table, "weight"), FLOAT_VECTOR(1, 2));
     ASSERT_IDENTICAL(get_parameter(table, "bias"), FLOAT_VECTOR(3));
+}
+END_TEST
+
+/* The extra tensor's bytes are gone, so reading them would fail. */
+START_TEST(a_table_reads_only_the_tensors_it_uses)
+{
+    struct bytes bytes =
+        safetensors("{" ENTRY("bias", "F32", "1", "0,4") "," ENTRY("extra", "F32", "1", "4,8") "}",
+                    (float[]){5, 6}, 8);
+    const char *path = on_disk(bytes);
+    const attn_file *file = open_file(path);
+    ck_assert_int_eq(truncate(path, (off_t)bytes.size - 4), 0);
+    attn_parameters *table = small_table();
+    ASSERT_OK(attn_parameters_load(table, file, NULL, ATTN_ALLOW_MISSING | ATTN_ALLOW_EXTRA));
+    ASSERT_IDENTICAL(get_parameter(table, "bias"), FLOAT_VECTOR(5));
 }
 END_TEST
 
@@ -263,5 +279,6 @@ void add_tests(void)
     add_test(only_a_regular_file_is_opened);
     add_test(a_file_that_shrinks_while_open_gives_an_error);
     add_test(a_table_loads_under_a_prefix_whole_or_not_at_all);
+    add_test(a_table_reads_only_the_tensors_it_uses);
     add_test(a_table_is_saved_as_a_plain_file);
 }

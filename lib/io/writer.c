@@ -171,7 +171,7 @@ static attn_status write_file(const struct writer *writer, char *header, int64_t
 
 attn_status writer_save(struct writer *writer, const char *path)
 {
-    if (writer->tensors)
+    if (writer->count > 1)
         qsort(writer->tensors, (size_t)writer->count, sizeof *writer->tensors, compare_outgoing);
     int64_t size = 0;
     char *header = writer->incomplete ? NULL : format_header(writer, &size);

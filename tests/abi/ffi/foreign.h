@@ -1,0 +1,110 @@
+/* Calls libattn as another language's binding would: by dlsym() and ffi_call(), with no header of
+ * the library and no link to it. An argument's C type chooses its libffi type. */
+#ifndef ATTN_TESTS_FOREIGN_H
+#define ATTN_TESTS_FOREIGN_H
+
+#include <check.h>
+#include <ffi.h>
+#include <stdint.h>
+
+#ifndef __clang__ /* GCC takes pass_pointer() to read what is only a place for a result. */
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+union value {
+    int32_t int32;
+    int64_t int64;
+    ffi_sarg promoted; /* How libffi returns an int32_t. */
+    float real;
+    void *pointer;
+};
+
+struct argument {
+    ffi_type *type;
+    union value value;
+};
+
+struct argument pass_signed(int64_t x, size_t size);
+struct argument pass_unsigned(uint64_t x, size_t size);
+struct argument pass_float(float x, size_t size);
+struct argument pass_pointer(const void *x, size_t size);
+
+/* clang-format off */
+#define PASS(x) _Generic((x), int: pass_signed, long: pass_signed, long long: pass_signed,         \
+    unsigned: pass_unsigned, unsigned long: pass_unsigned, unsigned long long: pass_unsigned,      \
+    float: pass_float, default: pass_pointer)(x, sizeof(__typeof__(x)))
+/* clang-format on */
+#define PASS_1(x) PASS(x)
+#define PASS_2(x, ...) PASS(x), PASS_1(__VA_ARGS__)
+#define PASS_3(x, ...) PASS(x), PASS_2(__VA_ARGS__)
+#define PASS_4(x, ...) PASS(x), PASS_3(__VA_ARGS__)
+#define PASS_5(x, ...) PASS(x), PASS_4(__VA_ARGS__)
+#define PASS_6(x, ...) PASS(x), PASS_5(__VA_ARGS__)
+#define PASS_7(x, ...) PASS(x), PASS_6(__VA_ARGS__)
+#define EIGHTH(a, b, c, d, e, f, g, chosen, ...) chosen
+#define PASS_ALL(...)                                                                              \
+    EIGHTH(__VA_ARGS__, PASS_7, PASS_6, PASS_5, PASS_4, PASS_3, PASS_2, PASS_1, 0)(__VA_ARGS__)
+
+/* `arguments` ends with a NULL type. */
+union value foreign_call(const char *name, ffi_type *result, struct argument *arguments);
+#define CALL(type, name, ...)                                                                      \
+    foreign_call(#name, &ffi_type_##type, (struct argument[]){PASS_ALL(__VA_ARGS__), {0}})
+
+#define VOID(name, ...) ((void)CALL(void, name, __VA_ARGS__))
+#define INT32(name, ...) ((int32_t)CALL(sint32, name, __VA_ARGS__).promoted)
+#define INT64(name, ...) (CALL(sint64, name, __VA_ARGS__).int64)
+#define POINTER(name, ...) (CALL(pointer, name, __VA_ARGS__).pointer)
+#define TEXT(name, ...) ((const char *)POINTER(name, __VA_ARGS__))
+#define CONSTANT_TEXT(name)                                                                        \
+    ((const char *)foreign_call(#name, &ffi_type_pointer, (struct argument[]){{0}}).pointer)
+#define OK(name, ...)                                                                              \
+    ck_assert_msg(INT32(name, __VA_ARGS__) == 0, #name ": %s", CONSTANT_TEXT(attn_last_error))
+
+#define NEAR(actual, expected) ck_assert_double_eq_tol(actual, expected, 1e-5)
+
+enum {
+    FLOAT32 = 1,
+    INT32 = 2
+};
+
+struct tensor {
+    int32_t type, rank;
+    int64_t shape[4], strides[4];
+    void *data;
+};
+
+/* A packed view, which lasts to the end of the block. Its shape ends at the first 0. */
+struct tensor *describe(struct tensor *view, int32_t type, const void *data, const int64_t *shape);
+#define VIEW(type, data, ...) describe(&(struct tensor){0}, type, data, (int64_t[4]){__VA_ARGS__})
+#define FLOATS(data, ...) VIEW(FLOAT32, data, __VA_ARGS__)
+#define INTEGERS(data, ...) VIEW(INT32, data, __VA_ARGS__)
+
+/* Copies a whole parameter out of a table. */
+void read_parameter(void *table, const char *name, float *values);
+
+struct hypothesis {
+    uint32_t size, flags;
+    int32_t length, source_length, attachment_dim, rank;
+    float score, log_probability;
+    const int32_t *tokens;
+    const float *token_scores, *weights, *attachments;
+};
+
+/* Option structs are declared only as far as the tests need, as an older program's would be. */
+struct search_options {
+    uint32_t size, flags;
+    uint64_t seed;
+    int32_t beam, n_best, start_id, end_id, min_length, max_length;
+    float max_length_ratio;
+    int32_t length_penalty;
+};
+
+/* Made anew for each test. */
+extern void *context, *tape;
+
+void add_core_tests(TCase *tests);
+void add_layer_tests(TCase *tests);
+void add_decoding_tests(TCase *tests);
+void add_model_tests(TCase *tests);
+
+#endif

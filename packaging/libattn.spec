@@ -1,0 +1,105 @@
+# Fedora requires FlexiBLAS. Elsewhere, choose with: rpmbuild --define 'blas openblas'
+%{!?blas:%global blas flexiblas}
+
+Name:           libattn
+Version:        1.0.0
+Release:        1%{?dist}
+Summary:        Attention and recurrent encoder-decoders for CPUs
+License:        MIT
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  gcc-c++
+BuildRequires:  meson >= 1.0.0
+BuildRequires:  pkgconfig(%{blas})
+BuildRequires:  pkgconfig(check)
+BuildRequires:  pkgconfig(jansson)
+BuildRequires:  pkgconfig(libffi)
+BuildRequires:  pkgconfig(sentencepiece)
+BuildRequires:  pkgconfig(zlib)
+BuildRequires:  python3-devel
+BuildRequires:  python3dist(hypothesis)
+BuildRequires:  python3dist(matplotlib)
+BuildRequires:  python3dist(numpy)
+BuildRequires:  python3dist(pytest)
+BuildRequires:  python3-sentencepiece
+
+%description
+libattn runs and trains attention layers, recurrent encoders and decoders,
+and whole translation models with beam search, on the processor's vector
+units and without a machine learning framework.
+
+%package devel
+Summary:        Development files for libattn
+Requires:       %{name}%{?_isa} = %{version}-%{release}
+
+%description devel
+The C headers of libattn, its pkg-config and CMake files, and the manual of
+its API.
+
+%package -n attn-tools
+Summary:        Train and run translation models on the CPU
+Requires:       %{name}%{?_isa} = %{version}-%{release}
+
+%description -n attn-tools
+The attn command trains a model on parallel text, translates with it, and
+aligns words.
+
+%package -n python3-attn
+Summary:        Python module for libattn
+BuildArch:      noarch
+Requires:       %{name} = %{version}-%{release}
+Requires:       python3dist(numpy)
+Recommends:     python3-sentencepiece
+Suggests:       python3dist(matplotlib)
+
+%description -n python3-attn
+The layers, models and training of libattn, on NumPy arrays.
+
+%prep
+%autosetup
+
+%build
+%meson -Ddefault_library=shared -Dblas=%{blas} -Dmpi=disabled -Dexamples=disabled \
+    -Dpython.purelibdir=%{python3_sitelib}
+%meson_build
+
+%install
+%meson_install
+
+%check
+%meson_test
+ATTN_LIBRARY=%{buildroot}%{_libdir}/libattn.so.1 \
+ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn \
+%pytest tests/python tests/command
+
+%files
+%license LICENSE
+%{_libdir}/libattn.so.1
+%{_libdir}/libattn.so.1.*
+
+%files devel
+%doc docs/format.md docs/stability.md
+%{_includedir}/attn/
+%{_libdir}/libattn.so
+%dir %{_libdir}/cmake
+%{_libdir}/cmake/attn/
+%{_libdir}/pkgconfig/attn.pc
+%{_mandir}/man3/attn_*.3*
+%{_mandir}/man3/libattn.3*
+
+%files -n attn-tools
+%doc docs/command.md
+%{_bindir}/attn
+%{_mandir}/man1/attn.1*
+%dir %{_datadir}/bash-completion
+%dir %{_datadir}/bash-completion/completions
+%{_datadir}/bash-completion/completions/attn
+
+%files -n python3-attn
+%doc docs/python.md
+%{python3_sitelib}/attn/
+
+%changelog
+* Fri Dec 25 2026 libattn maintainers <libattn@example.org> - 1.0.0-1
+- Initial release

@@ -1,0 +1,106 @@
+"""After `meson install`, a program builds in each way that docs/packaging.md gives."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+CONSUMER = Path(__file__).resolve().parent / "consumer"
+
+
+def run(*command, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def assert_works(program, shared, **variables):
+    assert run(program, **variables) == "4.000\n"
+    assert ("libattn.so.1" in run("readelf", "--dynamic", program)) == shared
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """Not the prefix that was configured, so this also shows that the tree can be moved."""
+    if "ATTN_BUILD" not in os.environ:
+        pytest.skip("ATTN_BUILD does not name a build folder")
+    stage = tmp_path_factory.mktemp("stage")
+    run("meson", "install", "-C", os.environ["ATTN_BUILD"], "--no-rebuild", "--destdir", stage)
+    return next(stage.rglob("include/attn")).parents[1]
+
+
+@pytest.fixture(scope="module")
+def libdir(prefix):
+    return next(prefix.rglob("attn.pc")).parents[1]
+
+
+@pytest.fixture(scope="module")
+def flags(prefix, libdir):
+    def ask(*options):
+        file = libdir / "pkgconfig" / "attn.pc"
+        moved = file.read_text().split("\n", 1)[1]
+        file.write_text(f"prefix={prefix}\n{moved}")
+        words = run(
+            "pkg-config", "--cflags", "--libs", *options, "attn", PKG_CONFIG_PATH=file.parent
+        )
+        return shlex.split(words)
+
+    return ask
+
+
+@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -x c++ -std=c++11"])
+def test_pkg_config_shared(flags, libdir, tmp_path, compiler):
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+    run(*compiler.split(), *strict, CONSUMER / "main.c", "-o", tmp_path / "a", *flags())
+    assert_works(tmp_path / "a", shared=True, LD_LIBRARY_PATH=libdir)
+
+
+def test_pkg_config_wholly_static(flags, tmp_path):
+    run("cc", "-static", CONSUMER / "main.c", "-o", tmp_path / "a", *flags("--static"))
+    assert_works(tmp_path / "a", shared=False)
+
+
+def test_pkg_config_with_libattn_alone_static(flags, tmp_path):
+    words = ["-l:libattn.a" if word == "-lattn" else word for word in flags("--static")]
+    run("cc", CONSUMER / "main.c", "-o", tmp_path / "a", *words)
+    assert_works(tmp_path / "a", shared=False)
+
+
+def test_cmake(prefix, tmp_path):
+    if not shutil.which("cmake"):
+        pytest.skip("cmake is not installed")
+    run("cmake", "-G", "Ninja", "-S", CONSUMER, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert_works(tmp_path / "shared", shared=True)
+    assert_works(tmp_path / "static", shared=False)
+
+
+def test_meson_subproject(tmp_path):
+    source, build = tmp_path / "source", tmp_path / "build"
+    shutil.copytree(CONSUMER, source)
+    (source / "subprojects").mkdir()
+    (source / "subprojects" / "libattn").symlink_to(ROOT)
+    options = ["--wrap-mode=forcefallback", "--buildtype=plain", "-Dlibattn:default_library=static"]
+    run("meson", "setup", build, source, *options)
+    run("meson", "compile", "-C", build, "consumer")
+    assert_works(build / "consumer", shared=False)
+    assert sorted(path.name for path in (build / "subprojects" / "libattn").iterdir()) == [
+        "lib",
+        "pkgconfig",
+    ]
+
+
+def test_every_function_has_a_man_page(prefix, libdir):
+    manual = prefix / "share" / "man"
+    exports = run("nm", "--dynamic", "--defined-only", libdir / "libattn.so")
+    functions = re.findall(r" T (\w+)", exports)
+    assert functions
+    for name in functions:
+        target = (manual / "man3" / f"{name}.3").read_text().removeprefix(".so ").strip()
+        assert f"{name}(" in (manual / target).read_text()

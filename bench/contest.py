@@ -7,13 +7,12 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import workloads
+from command import BUILD
 
-BUILD = Path(os.environ.get("ATTN_BUILD", "build"))
 SECONDS_EACH = 0.15
 SPIN_SECONDS = 0.15  # The longest that a contender's threads spin after its last call.
 
@@ -64,7 +63,7 @@ def _serve(contender: Contender, pipe: Connection) -> None:
 
         torch.set_num_threads(contender.threads)
         torch.set_grad_enabled(False)
-    calls = []
+    calls: list[Callable[[], Any]] = []
     while (request := pipe.recv()) != "":
         if request is None:
             times = []

@@ -19,7 +19,8 @@ ATTN_BEGIN_DECLS
  * The additive and location scores always project queries and keys, and have the vector `v`
  * [hidden_dim]. The general score always projects keys, by default to query_dim. The location
  * score also has `location.filters` [filters, 2 or 1, window] and `location.weight`
- * [hidden_dim, filters]. With all four projections, torch.nn.MultiheadAttention's names load too.
+ * [hidden_dim, filters]. Neither groups heads, and the location score has one head; asking for more
+ * gives ATTN_UNSUPPORTED. With all four projections, torch.nn.MultiheadAttention's names load too.
  */
 
 enum attn_score {

@@ -11,14 +11,15 @@ ATTN_BEGIN_DECLS
 /** The float32 parts of a state. All start at zero. Asking for one that the decoder lacks is an
  * error. */
 enum attn_state_part {
-    ATTN_STATE_HIDDEN =
-        0,               /**< [layers, rows, hidden_dim]; with one layer also [rows, hidden_dim]. */
+    /** [layers, rows, hidden_dim]; with one layer also [rows, hidden_dim]. */
+    ATTN_STATE_HIDDEN = 0,
     ATTN_STATE_CELL = 1, /**< An LSTM's cell state, shaped alike. */
     /** [rows, context_dim]: the last step's context. Without attention, set it to the fixed one. */
     ATTN_STATE_CONTEXT = 2,
-    ATTN_STATE_WEIGHTS = 3,    /**< [rows, keys]: the last step's weights, the heads' mean. */
-    ATTN_STATE_WEIGHT_SUM = 4, /**< [rows, keys]: their running sum, under the location score. */
-    ATTN_STATE_COMBINED = 5    /**< [rows, hidden_dim]: h~, in the Luong wiring. */
+    ATTN_STATE_WEIGHTS = 3, /**< [rows, keys]: the last step's weights, the heads' mean. */
+    /** [rows, keys]: their running sum, under the location score without ATTN_LOCATION_NO_SUM. */
+    ATTN_STATE_WEIGHT_SUM = 4,
+    ATTN_STATE_COMBINED = 5 /**< [rows, hidden_dim]: h~, in the Luong wiring. */
 };
 
 typedef struct attn_state_args {

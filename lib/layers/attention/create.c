@@ -63,10 +63,10 @@ static attn_status resolve(attn_attention_options *o)
     o->key_heads = or_else(o->key_heads, o->heads);
     REQUIRE(o->heads % o->key_heads == 0, "key_heads: %d does not divide %d heads", o->key_heads,
             o->heads);
-    REQUIRE(!is_additive(o) || o->key_heads == o->heads,
-            "key_heads: the additive scores do not group heads");
-    REQUIRE(o->score != ATTN_SCORE_LOCATION || o->heads == 1,
-            "heads: the location score has one, not %d", o->heads);
+    if (is_additive(o) && o->key_heads != o->heads)
+        return FAIL(ATTN_UNSUPPORTED, "key_heads: the additive scores do not group heads");
+    if (o->score == ATTN_SCORE_LOCATION && o->heads != 1)
+        return FAIL(ATTN_UNSUPPORTED, "heads: the location score has one, not %d", o->heads);
     REQUIRE((o->biases & ~o->projections) == 0,
             "biases: 0x%x names a projection that the layer lacks", o->biases);
     REQUIRE(o->query_dim || !o->projections, "query_dim: must be set for a layer with parameters");

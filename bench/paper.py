@@ -1,0 +1,197 @@
+"""Prints the tables of docs/results.md, and draws its figures.
+
+DATA holds multi30k/, tatoeba/, news/ and hansards/, as that page describes. Models, logs and
+figures go to FOLDER, and a model that is there already is not trained again.
+"""
+
+import argparse
+import os
+import random
+import re
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+
+from command import ATTN, run
+from experiments import Laboratory, Trained, lines_of
+from table import heading, row
+
+Pairs = list[tuple[str, str]]
+
+# Dot products need a state as wide as the annotations; 192 keeps the number of parameters.
+ATTENTIONS = {
+    "none": "--attention none",
+    "additive": "",
+    "dot": "--attention dot --encoder-dim 192",
+    "scaled": "--attention scaled --encoder-dim 192",
+    "hard-straight-through": "--hard --estimator straight_through",
+    "hard-reinforce": "--hard --estimator reinforce",
+}
+JOINED_EPOCHS = 6
+ADJECTIVES = ["A man in a red shirt is reading a book.", "A white dog runs on the green grass."]
+
+
+def on_multi30k(lab: Laboratory, name: str, options: str) -> Trained:
+    return lab.train(name, options, lab.multi30k("train"), lab.multi30k("val"))
+
+
+def small(lab: Laboratory, attention: str) -> Trained:
+    return on_multi30k(
+        lab, attention, f"--preset small --epochs 10 {ATTENTIONS[attention]}".strip()
+    )
+
+
+def report(lab: Laboratory, name: str, model: Trained, test: Pairs) -> None:
+    scores = (f"{score:.1f}" for score in lab.score(model, test))
+    row(name, f"{model.parameters / 1e6:.2f} M", f"{model.perplexity:.2f}", *scores)
+
+
+def models_heading(title: str) -> None:
+    heading(title, "Model", "Parameters", "Validation perplexity", "BLEU", "Lowercased")
+
+
+def attention(lab: Laboratory) -> None:
+    models_heading("Attention on Multi30k")
+    for name in ATTENTIONS:
+        report(lab, name, small(lab, name), lab.multi30k("test2016"))
+
+
+def recipe(lab: Laboratory) -> None:
+    models_heading("The default recipe on Multi30k")
+    report(lab, "default", on_multi30k(lab, "default", ""), lab.multi30k("test2016"))
+
+
+def few_pairs(lab: Laboratory) -> None:
+    models_heading("3,000 pairs of Multi30k, validated on some of their own")
+    for name, options in ("default", ""), ("small", "--preset small"):
+        model = lab.train(f"few-{name}", options, lab.multi30k("train")[:3000])
+        report(lab, name, model, lab.multi30k("test2016"))
+
+
+def chinese(lab: Laboratory) -> None:
+    """No test sentence, Chinese or English, is in the training text."""
+    rows = [line.split("\t") for line in lines_of(lab.data / "tatoeba" / "cmn-eng.tsv") if line]
+    pairs = [(mandarin, english) for english, mandarin, _ in rows]
+    test = random.Random(1).sample(pairs, 1000)
+    seen = {sentence for pair in test for sentence in pair}
+    model = lab.train("tatoeba", "", [pair for pair in pairs if seen.isdisjoint(pair)])
+    models_heading("Tatoeba, Chinese to English")
+    report(lab, "default", model, test)
+    lab.translate(model, [source for source, _ in test[:8]], "--plot", lab.folder / "tatoeba.svg")
+
+
+def joined(pairs: Pairs, limit: Callable[[], int]) -> Pairs:
+    """Joins neighbours while their source has at most limit() words."""
+    groups: list[Pairs] = []
+    room = 0
+    for pair in pairs:
+        words = len(pair[0].split())
+        if words > room:
+            groups.append([])
+            room = limit()
+        groups[-1].append(pair)
+        room -= words
+    return [(" ".join(s for s, _ in group), " ".join(t for _, t in group)) for group in groups]
+
+
+def length(lab: Laboratory) -> None:
+    """Every length is scored on all of test2016, so only the joining differs."""
+    from matplotlib.figure import Figure
+
+    draw, train = random.Random(1), lab.multi30k("train")
+    passes = [pair for _ in range(JOINED_EPOCHS) for pair in draw.sample(train, len(train))]
+    text = [joined(part, lambda: draw.randint(10, 50)) for part in (passes, lab.multi30k("val"))]
+    options = "--preset small --epochs 1 --batch 32 --attention "
+    models = {a: lab.train(f"joined-{a}", options + a, *text) for a in ("additive", "none")}
+
+    heading("BLEU against length", "Joined up to", "Mean words", *models)
+    points = []
+    for most in 0, 30, 40, 50, 60:
+        test = joined(lab.multi30k("test2016"), most.__int__)
+        words = statistics.mean(len(source.split()) for source, _ in test)
+        points.append([words, *(lab.score(model, test)[0] for model in models.values())])
+        row(most or "not joined", *(f"{x:.1f}" for x in points[-1]))
+    figure = Figure(figsize=(5.5, 3.2), layout="constrained")
+    axes = figure.add_subplot(xlabel="Mean source length in words", ylabel="BLEU")
+    lengths, *curves = zip(*points, strict=True)
+    for label, curve in zip(("RNNsearch", "RNNencdec"), curves, strict=True):
+        axes.plot(lengths, curve, marker="o", label=label)
+    axes.set_ylim(bottom=0)
+    axes.legend()
+    figure.savefig(lab.folder / "length.svg", metadata={"Date": None})
+
+
+def alignment_error(guesses: list[set[tuple[int, int]]], gold: list[str]) -> float:
+    """Och and Ney's rate. The gold links count from 1; `-` marks a sure one, `p` a possible one."""
+    hits = total = 0
+    for guess, line in zip(guesses, gold, strict=True):
+        links = re.findall(r"(\d+)([-p])(\d+)", line)
+        possible = {(int(i) - 1, int(j) - 1) for i, _, j in links}
+        sure = {(int(i) - 1, int(j) - 1) for i, kind, j in links if kind == "-"}
+        hits += len(guess & sure) + len(guess & possible)
+        total += len(guess) + len(sure)
+    return 1 - hits / total
+
+
+def alignments(lab: Laboratory) -> None:
+    source, target, gold = (lab.data / "hansards" / f"test.{x}" for x in ("en", "fr", "align"))
+    sizes = [[len(line.split()) for line in lines_of(path)] for path in (source, target)]
+    guesses = {
+        "diagonal": [
+            {(int((j + 0.5) * n / m), j) for j in range(m)} for n, m in zip(*sizes, strict=True)
+        ]
+    }
+    models = {"small": small(lab, "additive"), "default": on_multi30k(lab, "default", "")}
+    for name, model in models.items():
+        lines = run(ATTN, "align", "--model", model.path, "--source", source, "--target", target)
+        guesses[name] = [
+            {(int(i), int(j)) for i, j in re.findall(r"(\d+)-(\d+)", line)} for line in lines.lines
+        ]
+        lab.translate(model, ADJECTIVES, "--plot", lab.folder / f"adjectives-{name}.svg")
+    heading("Word alignments on the Hansards", "Links", "Alignment error rate")
+    for name, links in guesses.items():
+        row(name, f"{alignment_error(links, lines_of(gold)):.1%}")
+
+
+def full_size(lab: Laboratory) -> None:
+    updates, papers_updates = 40, 288_000
+    sides = (
+        [line for path in sorted(lab.data.glob(f"news/*.{side}")) for line in lines_of(path)]
+        for side in ("en", "fr")
+    )
+    options = f"--preset paper --updates {updates} --report-updates 10 --holdout 80"
+    model = lab.train("paper", options, list(zip(*sides, strict=True)))
+    log = (lab.folder / "paper.json").read_text()
+    days = float(re.findall(r"epoch 1: ([\d.]+) s", log)[0]) / updates * papers_updates / 86400
+    columns = "Parameters", "Loss, by 10 updates", "Tokens/s", "MB", "Days for 288,000 updates"
+    heading("The paper's size on news text", *columns)
+    losses = ", ".join(re.findall(r"update \d+/\d+: loss ([\d.]+)", log))
+    figures = (f"{x:,.0f}" for x in (model.tokens_per_second, model.megabytes, days))
+    row(f"{model.parameters / 1e6:.1f} M", losses, *figures)
+
+
+def ranks(lab: Laboratory) -> None:
+    text = lab.text("ranks", lab.multi30k("train"))
+    program = ATTN.with_name("attn-mpi"), "train", "--model", lab.folder / "ranks.safetensors"
+    options = ["--preset", "small", "--updates", "100", "--threads", "1", "--overwrite"]
+    heading("Ranks of one thread, sharing batches of 64", "Ranks", "Target tokens/s")
+    for count in 1, 2:
+        log = run("mpirun", "-n", count, *program, *text, *options).log
+        row(count, *re.findall(r"(\d+) target tokens/s", log))
+
+
+def main() -> None:
+    parts = attention, length, alignments, full_size, recipe, chinese, few_pairs, ranks
+    known = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser("bench/run paper", description=__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--only", nargs="+", choices=known, default=known)
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    options = parser.parse_args()
+    for name in options.only:
+        known[name](Laboratory(options.data, options.folder, options.threads))
+
+
+if __name__ == "__main__":
+    main()

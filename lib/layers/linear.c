@@ -77,6 +77,19 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
     return maxout ? units : kept_copy(worker, keep, y);
 }
 
+void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,
+                     struct matrix units, struct matrix y)
+{
+    if (linear->bias)
+        matrix_add(units, bias_from(linear, 0));
+    struct matrix sums = linear->activation == ATTN_ACTIVATION_MAXOUT ? units : y;
+    gemm(worker, sums, plain(x), operand_slice_rows(forward_weight(linear->weight), 0, x.columns),
+         units);
+    struct activation_job job = {.activation = linear->activation, .kept = sums, .outer = y};
+    if (linear->activation != ATTN_ACTIVATION_NONE)
+        parallel_rows(worker, y.rows, units.columns * ELEMENT_COST, activate, &job);
+}
+
 static void activate_backward(struct worker *worker, void *context, int64_t first, int64_t end)
 {
     const struct activation_job *job = context;

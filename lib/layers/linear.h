@@ -44,6 +44,11 @@ static inline struct matrix bias_from(const struct linear *linear, int64_t first
 struct matrix linear_forward(struct worker *worker, const struct linear *linear, struct matrix x,
                              struct matrix y, struct arena *keep);
 
+/* The same for inference, from only the first columns of x: `units` holds the product with the
+ * rest, and is overwritten. `y` may be `units` if there is no activation. */
+void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,
+                     struct matrix units, struct matrix y);
+
 /* Adds to the parameters' gradients, and sets dx = start + the gradient of x unless dx is absent.
  */
 void linear_backward(struct worker *worker, const struct linear *linear, struct matrix x,

@@ -12,6 +12,7 @@ library_sources += files(
   'decoder/api.c',
   'decoder/backward.c',
   'decoder/create.c',
+  'decoder/fold.c',
   'decoder/forward.c',
   'decoder/parts.c',
   'decoder/readout.c',

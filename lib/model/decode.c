@@ -98,6 +98,14 @@ attn_status attn_model_translate(attn_context *context, const attn_model *model,
     struct decoding *start = &encoding.start;
     attn_search *search = create_search(worker, model->decoder, start->state.rows,
                                         encoding.pass.layout.lengths, start->streams, known);
+    /* A translation has about as many steps as its source has values. Summing very many folded
+     * values would cost more than it saves, and the choice must not show in deterministic results.
+     */
+    if (known.beam > 1 && decoder_can_fold(model->decoder) && !is_deterministic(worker) &&
+        encoding.keyset.values.length <= encoding.keyset.values.width / 2) {
+        encoding.keyset = decoder_fold(worker, model->decoder, &encoding.keyset);
+        start->is_folded = true;
+    }
     start->seed = known.seed;
     for (int64_t i = 0; known.streams && i < start->state.rows; i++)
         start->streams[i] = integer_at(known.streams, i);

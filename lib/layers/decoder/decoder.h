@@ -50,7 +50,16 @@ struct decoding {
     int64_t *streams;            /* [rows] */
     uint64_t seed;
     int64_t step;
+    bool is_folded; /* The keyset is decoder_fold()'s, and the state's context is not kept. */
 };
+
+/* For inference: a keyset, in scratch memory, whose values give the context's shares of a cell's
+ * gates and of the readout's units, side by side, in place of the context itself. */
+bool decoder_can_fold(const attn_decoder *decoder);
+struct keyset decoder_fold(struct worker *worker, const attn_decoder *decoder,
+                           const struct keyset *keyset);
+struct matrix folded_gates(const attn_decoder *decoder, struct matrix shares);
+struct matrix folded_units(const attn_decoder *decoder, struct matrix shares);
 
 /* The bytes that a decoding's arrays take, and a decoding laid out in so many. */
 int64_t decoding_size(int64_t rows, int64_t width);
@@ -76,8 +85,9 @@ struct decoder_trace {
 struct readout {
     struct matrix features, kept, hidden;
 };
+/* `context_share`, if present, is the context's part of the units, and is overwritten. */
 struct readout read_out(struct worker *worker, const attn_decoder *decoder, struct matrix states,
-                        struct matrix inputs, struct arena *keep);
+                        struct matrix inputs, struct matrix context_share, struct arena *keep);
 
 /* From the gradient of `hidden` to that of the features, which is then added to its sources'. */
 struct matrix read_out_backward(struct worker *worker, const attn_decoder *decoder,

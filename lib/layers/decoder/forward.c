@@ -7,7 +7,8 @@
 struct step {
     const attn_decoder *decoder;
     const struct decoding *decoding;
-    struct matrix gates; /* From project_inputs(), for the rows that step; overwritten. */
+    struct matrix gates;  /* From project_inputs(), for the rows that step; overwritten. */
+    struct matrix shares; /* Stands for the context if the decoding is folded. */
     enum attn_mode mode;
     /* With a backward pass to come: the trace, the step's place and first row in it. */
     const struct decoder_trace *trace;
@@ -41,7 +42,9 @@ static void advance_cells(struct worker *worker, const struct step *step,
                           const struct state_parts *s, struct matrix fed)
 {
     const attn_decoder *decoder = step->decoder;
-    if (decoder->fed_dim) {
+    if (decoder->fed_dim && step->shares.data) {
+        matrix_add(step->gates, folded_gates(decoder, step->shares));
+    } else if (decoder->fed_dim) {
         gemm(worker, step->gates, plain(fed),
              operand_slice_rows(forward_weight(decoder->cells->input.weight), decoder->fed_column,
                                 decoder->fed_dim),
@@ -76,9 +79,9 @@ static void attend_from_state(struct worker *worker, const struct step *step,
     int64_t heads = layer->options.heads;
     int64_t keys = s->weights.columns;
     struct matrix weights = scratch_matrix(worker, s->weights.rows, heads * keys);
-    struct attention_trace trace =
-        attention_apply(worker, layer, &call, heads_of_items(s->context),
-                        split_heads(heads_of_items(weights), heads), step->keep);
+    struct attention_trace trace = attention_apply(
+        worker, layer, &call, heads_of_items(step->shares.data ? step->shares : s->context),
+        split_heads(heads_of_items(weights), heads), step->keep);
     if (step->trace)
         step->trace->steps[step->index] = (struct attention_step){call, trace};
 
@@ -114,8 +117,15 @@ static void step_conditional(struct worker *worker, const struct step *step,
 {
     advance_cells(worker, step, s, NO_MATRIX);
     attend_from_state(worker, step, s);
-    advance_cell(worker, step, &step->decoder->second_cell, step->decoder->options.layers,
-                 s->context, top_of(step, s));
+    const struct cell *second = &step->decoder->second_cell;
+    if (step->shares.data) {
+        struct matrix gates = folded_gates(step->decoder, step->shares);
+        linear_complete(worker, &second->input, slice_columns(s->context, 0, 0), gates, gates);
+        cell_step(worker, second, gates, top_of(step, s), &untraced, 0);
+    } else {
+        advance_cell(worker, step, second, step->decoder->options.layers, s->context,
+                     top_of(step, s));
+    }
 }
 
 static void advance(struct worker *worker, const struct step *step)
@@ -154,15 +164,21 @@ void decoder_step(struct worker *worker, const attn_decoder *decoder, struct dec
                   struct matrix inputs, struct matrix logits)
 {
     size_t mark = scratch_mark(worker);
+    struct matrix shares = decoding->is_folded
+                               ? scratch_lined(worker, inputs.rows, decoding->keyset->values.width)
+                               : NO_MATRIX;
     advance(worker, &(struct step){.decoder = decoder,
+                                   .shares = shares,
                                    .decoding = decoding,
                                    .gates = project_inputs(worker, decoder, inputs),
                                    .mode = own_mode(decoder)});
     decoding->step++;
     if (logits.data)
-        (void)linear_forward(worker, &decoder->output,
-                             read_out(worker, decoder, decoding->state, inputs, NULL).hidden,
-                             logits, NULL);
+        (void)linear_forward(
+            worker, &decoder->output,
+            read_out(worker, decoder, decoding->state, inputs, folded_units(decoder, shares), NULL)
+                .hidden,
+            logits, NULL);
     scratch_rewind(worker, mark);
 }
 
@@ -209,5 +225,5 @@ void decoder_run(struct worker *worker, const attn_decoder *decoder, struct deco
         matrix_copy(step_rows(layout, pass->states, step.index), decoding->state);
     }
     scratch_rewind(worker, mark);
-    pass->readout = read_out(worker, decoder, pass->states, pass->inputs, keep);
+    pass->readout = read_out(worker, decoder, pass->states, pass->inputs, NO_MATRIX, keep);
 }

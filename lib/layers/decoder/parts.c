@@ -91,6 +91,7 @@ struct decoding decoding_select(void *memory, const struct decoding *from, const
     to.keyset = from->keyset;
     to.seed = from->seed;
     to.step = from->step;
+    to.is_folded = from->is_folded;
     for (int64_t i = 0; i < count; i++) {
         int64_t row = rows ? rows[i] : i;
         floats_copy(row_of(to.state, i), row_of(from->state, row), to.state.columns);

@@ -39,19 +39,24 @@ static void join(struct worker *worker, void *context, int64_t first, int64_t en
 }
 
 struct readout read_out(struct worker *worker, const attn_decoder *decoder, struct matrix states,
-                        struct matrix inputs, struct arena *keep)
+                        struct matrix inputs, struct matrix context_share, struct arena *keep)
 {
     const struct linear *first = decoder->readout.weight ? &decoder->readout : &decoder->output;
     struct state_parts parts = parts_of(decoder, states);
+    int64_t width = linear_input_dim(first) - (context_share.data ? parts.context.columns : 0);
+    parts.context = context_share.data ? NO_MATRIX : parts.context;
     struct feature_job job = sources_of(decoder, &parts, inputs);
-    job.features = take_matrix(worker, lasting(worker, keep), inputs.rows, linear_input_dim(first));
+    job.features = take_matrix(worker, lasting(worker, keep), inputs.rows, width);
     parallel_rows(worker, inputs.rows, job.features.columns * ELEMENT_COST, join, &job);
 
     struct readout readout = {.features = job.features, .hidden = job.features};
     if (decoder->readout.weight) {
         readout.hidden =
             take_matrix(worker, lasting(worker, keep), inputs.rows, linear_output_dim(first));
-        readout.kept = linear_forward(worker, first, readout.features, readout.hidden, keep);
+        if (context_share.data)
+            linear_complete(worker, first, readout.features, context_share, readout.hidden);
+        else
+            readout.kept = linear_forward(worker, first, readout.features, readout.hidden, keep);
     }
     return readout;
 }

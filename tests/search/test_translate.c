@@ -180,8 +180,45 @@ START_TEST(coverage_works_without_keeping_the_weights)
 }
 END_TEST
 
+/* Outside the deterministic mode, a beam's annotations are multiplied beforehand. Forced scoring
+ * computes the contexts. The second source is empty, so its contexts are zero. */
+START_TEST(a_beam_over_folded_annotations_scores_as_forced)
+{
+    attn_context *context = new_context(_i % 5 ? ATTN_GEMM_AUTO : ATTN_GEMM_BLAS, 1 + _i % 2);
+    DEFAULTS(model, layout);
+    layout.source_vocabulary = layout.target_vocabulary = 11;
+    layout.embedding_dim = 5;
+    layout.encoder_dim = 9;
+    layout.readout_dim = 7;
+    layout.wiring = _i % 2 ? ATTN_WIRING_CONDITIONAL : ATTN_WIRING_BAHDANAU;
+    layout.readout_activation = _i / 2 % 4;
+    layout.cell =
+        (const int32_t[]){ATTN_CELL_GRU, ATTN_CELL_LSTM, ATTN_CELL_GRU_RESET_BEFORE}[_i % 3];
+    layout.decoder_layers = 1 + _i / 8 % 2;
+    layout.score = _i % 7 == 3   ? ATTN_SCORE_LOCATION
+                   : _i % 7 == 5 ? ATTN_SCORE_DOT
+                                 : ATTN_SCORE_ADDITIVE;
+    layout.mode = _i % 11 == 4 ? ATTN_MODE_HARD : ATTN_MODE_SOFT;
+    const attn_model *model = new_model(&layout);
+    const attn_tensor *sources = RANDOM_INTEGERS(4, 10, 3, 6);
+    const attn_tensor *lengths = INTEGER_VECTOR(4, 0, 6);
+    attn_search_options options = model_options(3, 3);
+    options.max_length = 6;
+    const attn_hypotheses *found = decode(context, model, sources, lengths, &options);
+    for (int item = 0; item < 3; item++) {
+        ck_assert_int_eq(attn_hypotheses_count(found, item), 3);
+        for (int32_t rank = 0; rank < 3; rank++) {
+            attn_hypothesis h = hypothesis_of(found, item, rank);
+            assert_as_scored(
+                h, force(context, model, source_of(sources, lengths, item), h.tokens, h.length));
+        }
+    }
+}
+END_TEST
+
 void add_tests(void)
 {
+    add_loop_test(a_beam_over_folded_annotations_scores_as_forced, 16);
     add_loop_test(sources_that_end_apart_are_as_each_alone, 3);
     add_loop_test(a_wide_beam_finds_what_scoring_every_target_does, 3);
     add_loop_test(a_near_tie_falls_the_same_way_in_any_company, 2);

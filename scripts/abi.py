@@ -79,25 +79,29 @@ def _structs(corpus: xml.Element) -> list[xml.Element]:
     return [each for each in corpus.iter("class-decl") if each.find("data-member") is not None]
 
 
+def _fields(struct: xml.Element) -> list[str]:
+    return [member[0].attrib["name"] for member in struct]
+
+
 def _without_growth(old: str, new: str) -> str:
     """Cut each size-prefixed struct back to its old size.
 
     abidiff's own rule for members added at the end would hide any other change to that struct.
     """
-    sizes = {
-        struct.get("name"): int(struct.attrib["size-in-bits"])
-        for struct in _structs(xml.fromstring(old))
-        if struct[0][0].get("name") == "size"
-    }
+    released = {struct.get("name"): struct for struct in _structs(xml.fromstring(old))}
     corpus = xml.fromstring(new)
     for struct in _structs(corpus):
-        size = sizes.get(struct.get("name"))
-        if size is None or int(struct.attrib["size-in-bits"]) <= size:
+        former = released.get(struct.get("name"))
+        if former is None or _fields(former)[0] != "size":
             continue
-        struct.set("size-in-bits", str(size))
-        for member in struct.findall("data-member"):
-            if int(member.attrib["layout-offset-in-bits"]) >= size:
-                struct.remove(member)
+        # A field inserted before the last must not pass for a renaming of that one.
+        if _fields(struct)[: len(former)] != _fields(former):
+            continue
+        size = former.attrib["size-in-bits"]
+        added = struct[len(former) :]
+        if added and int(added[0].attrib["layout-offset-in-bits"]) >= int(size):
+            del struct[len(former) :]
+            struct.set("size-in-bits", size)
     return _text(corpus)
 
 

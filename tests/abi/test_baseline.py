@@ -34,6 +34,7 @@ BREAKS = {
     "a parameter added": ("count", [("count(void)", "count(int item)")]),
     "a result's type": ("count", [("int count", "float count")]),
     "a field inserted": ("depth", [("int depth;", "int added; int depth;")]),
+    "a field before the last": ("scale", [("float scale;", "float added; float scale;")]),
     "the last field removed": ("scale", [("float scale;", "")]),
     "fields swapped": ("width", [("int width; int depth;", "int depth; int width;")]),
     "a field's type, beside growth": ("width", [GROW_OPTIONS, ("int width", "float width")]),
@@ -76,7 +77,7 @@ def test_a_break_is_reported(original, tmp_path, change):
     assert word in abi.breaks(original, describe(tmp_path, edits))
 
 
-def test_a_new_soname_is_reported(original, tmp_path):
+def test_a_new_soname_is_reported(tmp_path):
     named = [describe(tmp_path, options=["-g", f"-Wl,-soname,lib.so.{n}"]) for n in (1, 2)]
     assert "SONAME" in abi.breaks(*named)
 

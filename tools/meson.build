@@ -85,7 +85,7 @@ custom_target(
 completions = get_option('datadir') / 'bash-completion' / 'completions'
 install_data('attn.bash', rename: 'attn', install_dir: completions)
 
-mpi = dependency('mpi', language: 'c', required: get_option('mpi'))
+mpi = dependency('mpi', language: 'c', include_type: 'system', required: get_option('mpi'))
 if mpi.found()
   attn_mpi_command = executable(
     'attn-mpi',

@@ -12,7 +12,8 @@ enum {
     HOLDOUT_SHARE = 20,
     LEAST_HOLDOUT = 10,      /* Fewer pairs would choose the model by chance. */
     VALIDATION_LENGTH = 250, /* So that a low --max-length does not make validation easier. */
-    VALIDATION_BATCH = 64
+    VALIDATION_BATCH = 64,
+    SLOW_PAIRS = 100000 /* Enough for a wait that needs explaining. */
 };
 
 static void create_trainer(struct training *training)
@@ -56,6 +57,8 @@ static void create_model(struct training *training, struct spool *text,
 static void encode(struct corpus *corpus, struct spool *text, struct tokenizer *tokenizers[SIDES],
                    int32_t max_length)
 {
+    if (text->count >= SLOW_PAIRS)
+        note("Encoding %" PRId64 " pairs.", text->count);
     corpus_encode(corpus, text, tokenizers, max_length);
     if (corpus->empty)
         note("%s: skipped %" PRId64 " pair%s with an empty side.", text->name, corpus->empty,

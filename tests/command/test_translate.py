@@ -96,8 +96,10 @@ def test_coverage_penalty(hypotheses):
 
 
 def test_lengths_and_repeats(hypotheses):
-    (short,) = hypotheses("--max-length", 2, "--max-length-ratio", 0, "--beam", 1)
+    (short,) = hypotheses("--max-length", 2, "--beam", 1)
     assert (short["text"], short["cut_off"]) == ("dort chat", True)
+    (scaled,) = hypotheses("--max-length", 1, "--max-length-ratio", 0.5, "--beam", 1)
+    assert scaled["text"] == "dort chat rouge"  # The source has five tokens.
     (long,) = hypotheses("--min-length", 15, "--no-repeat-ngram", 1)
     assert len(set(long["tokens"])) == len(long["tokens"]) > 15
 

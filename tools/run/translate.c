@@ -41,7 +41,8 @@ static const struct flag search_flags[] = {
            "tokens that must come before the end"),
     NUMBER(T, search.max_length, "max-length", 0, 4 * MAX_SENTENCE_TOKENS,
            "cut off at N tokens, plus the next option times the source's"),
-    NUMBER(T, search.max_length_ratio, "max-length-ratio", 0, 16, "see --max-length"),
+    NUMBER(T, search.max_length_ratio, "max-length-ratio", 0, 16,
+           "see --max-length; 0 when only that is given"),
     CHOICE(T, search.length_penalty, "length-penalty", length_penalties,
            "what divides the log-probability"),
     NUMBER(T, search.length_alpha, "length-alpha", 0, 10, "that penalty's exponent"),
@@ -75,6 +76,8 @@ static void reconcile(struct translation *self, const struct command_line *line)
         search->beam = search->n_best;
     if (search->n_best > search->beam)
         die_of_usage("--n-best %d needs a --beam at least as wide", search->n_best);
+    if (flag_given(line, "max-length") && !flag_given(line, "max-length-ratio"))
+        search->max_length_ratio = 0;
     if (search->max_length == 0 && search->max_length_ratio == 0)
         die_of_usage("--max-length and --max-length-ratio cannot both be 0");
     if (!self->sample &&

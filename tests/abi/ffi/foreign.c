@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <search.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,33 +13,21 @@ void *context, *tape;
 static void *library;
 static const char *version_script;
 
-static struct argument pass_integer(ffi_type *type, int64_t x)
+struct argument pass(ffi_type *type, ...)
 {
-    if (type->size == 4)
-        return (struct argument){type, {.int32 = (int32_t)x}};
-    return (struct argument){type, {.int64 = x}};
-}
-
-struct argument pass_signed(int64_t x, size_t size)
-{
-    return pass_integer(size == 4 ? &ffi_type_sint32 : &ffi_type_sint64, x);
-}
-
-struct argument pass_unsigned(uint64_t x, size_t size)
-{
-    return pass_integer(size == 4 ? &ffi_type_uint32 : &ffi_type_uint64, (int64_t)x);
-}
-
-struct argument pass_float(float x, size_t size)
-{
-    (void)size;
-    return (struct argument){&ffi_type_float, {.real = x}};
-}
-
-struct argument pass_pointer(const void *x, size_t size)
-{
-    (void)size;
-    return (struct argument){&ffi_type_pointer, {.pointer = (void *)x}};
+    struct argument argument = {.type = type};
+    va_list rest;
+    va_start(rest, type);
+    if (type == &ffi_type_float)
+        argument.value.real = (float)va_arg(rest, double);
+    else if (type == &ffi_type_pointer)
+        argument.value.pointer = va_arg(rest, void *);
+    else if (type->size == sizeof(int32_t))
+        argument.value.int32 = va_arg(rest, int32_t);
+    else
+        argument.value.int64 = va_arg(rest, int64_t);
+    va_end(rest);
+    return argument;
 }
 
 union value foreign_call(const char *name, ffi_type *result_type, struct argument *arguments)
@@ -61,7 +50,7 @@ union value foreign_call(const char *name, ffi_type *result_type, struct argumen
     return result;
 }
 
-struct tensor *describe(struct tensor *view, int32_t type, const void *data, const int64_t *shape)
+struct tensor *describe(struct tensor *view, int32_t type, void *data, const int64_t *shape)
 {
     if (!shape[1])
         return POINTER(attn_tensor_1d, view, type, data, shape[0]);

@@ -7,10 +7,6 @@
 #include <ffi.h>
 #include <stdint.h>
 
-#ifndef __clang__ /* GCC takes pass_pointer() to read what is only a place for a result. */
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-
 union value {
     int32_t int32;
     int64_t int64;
@@ -24,15 +20,14 @@ struct argument {
     union value value;
 };
 
-struct argument pass_signed(int64_t x, size_t size);
-struct argument pass_unsigned(uint64_t x, size_t size);
-struct argument pass_float(float x, size_t size);
-struct argument pass_pointer(const void *x, size_t size);
+/* One value follows, of the given libffi type. */
+struct argument pass(ffi_type *type, ...);
 
 /* clang-format off */
-#define PASS(x) _Generic((x), int: pass_signed, long: pass_signed, long long: pass_signed,         \
-    unsigned: pass_unsigned, unsigned long: pass_unsigned, unsigned long long: pass_unsigned,      \
-    float: pass_float, default: pass_pointer)(x, sizeof(__typeof__(x)))
+#define PASS(x) pass(_Generic((x), int: &ffi_type_sint, unsigned: &ffi_type_uint,                  \
+    long: &ffi_type_slong, unsigned long: &ffi_type_ulong,                                         \
+    long long: &ffi_type_sint64, unsigned long long: &ffi_type_uint64,                             \
+    float: &ffi_type_float, default: &ffi_type_pointer), x)
 /* clang-format on */
 #define PASS_1(x) PASS(x)
 #define PASS_2(x, ...) PASS(x), PASS_1(__VA_ARGS__)
@@ -74,8 +69,9 @@ struct tensor {
 };
 
 /* A packed view, which lasts to the end of the block. Its shape ends at the first 0. */
-struct tensor *describe(struct tensor *view, int32_t type, const void *data, const int64_t *shape);
-#define VIEW(type, data, ...) describe(&(struct tensor){0}, type, data, (int64_t[4]){__VA_ARGS__})
+struct tensor *describe(struct tensor *view, int32_t type, void *data, const int64_t *shape);
+#define VIEW(type, data, ...)                                                                      \
+    describe(&(struct tensor){0}, type, (void *)(data), (int64_t[4]){__VA_ARGS__})
 #define FLOATS(data, ...) VIEW(FLOAT32, data, __VA_ARGS__)
 #define INTEGERS(data, ...) VIEW(INT32, data, __VA_ARGS__)
 

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "foreign.h"
@@ -195,7 +194,8 @@ START_TEST(a_file_of_parameters)
     view.data = stored;
     OK(attn_file_read, file, name, &view);
     read_parameter(table, name, held);
-    ck_assert(held[0] != 0 && memcmp(stored, held, sizeof held) == 0);
+    ck_assert(held[0] != 0);
+    ck_assert_mem_eq(stored, held, sizeof held);
     OK(attn_parameters_load, POINTER(attn_model_parameters, other), file, NULL, 0U);
     VOID(attn_file_free, file);
     VOID(attn_model_free, model);

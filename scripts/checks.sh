@@ -2,16 +2,21 @@
 #
 # Each check leaves a JUnit file in $results, and summarize counts them. A script started by
 # another adds to its caller's results, and leaves the summary to it.
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034 # The scripts that source this use its variables.
 
 build=${ATTN_BUILD_DIR:-$PWD/build-checks}
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/libattn
 results=$build/results
 python=/usr/bin/python3 # The one that sees the distribution's packages.
 failed=
 
 build_packages='gcc g++ libc6-dev meson ninja-build pkg-config libopenblas-pthread-dev libopenblas-dev
     libjansson-dev zlib1g-dev libsentencepiece-dev libopenmpi-dev check libffi-dev python3'
+lint_packages="$build_packages git clang clang-14 clang-format-14 clang-tidy-14 shellcheck
+    python3-venv"
+# Of Debian's three OpenBLAS builds, the pthread one has the priority, and so stays the default.
+test_packages="$build_packages libopenblas0-serial libopenblas0-openmp openmpi-bin python3-pytest
+    python3-hypothesis python3-numpy python3-matplotlib python3-sentencepiece abigail-tools cmake"
+peer_packages='libonnx-testdata wamerican'
 
 is_outermost=
 if [ -z "${ATTN_CHECKS_STARTED:-}" ]; then
@@ -19,7 +24,7 @@ if [ -z "${ATTN_CHECKS_STARTED:-}" ]; then
     is_outermost=1
     rm -rf "$results"
 fi
-mkdir -p "$results" "$cache"
+mkdir -p "$results"
 
 # record NAME STATUS: one result, for a check that has no report of its own.
 record() {
@@ -55,11 +60,6 @@ configure() {
         cat "$folder.log"
         return 1
     }
-}
-
-# is_current FOLDER CONTENTS: whether a cached environment was completed from this list.
-is_current() {
-    [ "$(cat "$1/contents" 2>/dev/null)" = "$2" ]
 }
 
 summarize() {

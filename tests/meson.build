@@ -11,6 +11,8 @@ if not check_dep.found()
 endif
 
 math_dep = cc.find_library('m', required: false)
+# Under a sanitizer, the reference and the array helpers would take most of the time.
+unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all', '-O2']
 test_includes = include_directories('.')
 test_support_dep = declare_dependency(
   link_with: static_library(
@@ -18,7 +20,7 @@ test_support_dep = declare_dependency(
     'support/draw.c',
     'support/harness.c',
     'support/tensors.c',
-    c_args: '-D_GNU_SOURCE',
+    c_args: ['-D_GNU_SOURCE', unsanitized],
     include_directories: [test_includes, public_includes],
     dependencies: check_dep,
   ),
@@ -46,6 +48,7 @@ test_trials_dep = declare_dependency(
     'support/trials/model.c',
     'support/trials/recurrent.c',
     'support/trials/trial.c',
+    c_args: unsanitized,
     include_directories: public_includes,
     dependencies: test_support_dep,
   ),
@@ -57,8 +60,6 @@ if host_machine.cpu_family() == 'x86_64'
   isas += ['avx2', 'avx512']
 endif
 
-foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'docs']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi']
+  subdir(folder)
 endforeach

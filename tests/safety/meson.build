@@ -5,24 +5,32 @@ one_blas_thread = {'OPENBLAS_NUM_THREADS': '1'}
 # ThreadSanitizer runs the suite `threaded`.
 threaded = ['blas', 'cancelling', 'loading', 'threads']
 
+safety_support = static_library(
+  'safety-support',
+  'allocations.c',
+  'host.c',
+  dependencies: [test_support_dep, attn_dep.partial_dependency(includes: true)],
+)
+
 programs = {}
 foreach name, spec : {
-  'allocation': {'sources': ['allocations.c'], 'link_args': watched},
+  'allocation': {'link_args': watched},
   'arguments': {'sources': ['faults.c', 'layer_arguments.c'], 'c_args': version_script_define},
   'blas': {},
   'cancelling': {},
   'guard_pages': {},
   'handles': {},
-  'lifetimes': {'sources': ['allocations.c'], 'link_args': watched},
+  'lifetimes': {'link_args': watched},
   'loading': {'c_args': '-DSHARED_LIBRARY="@0@"'.format(libattn.full_path())},
   'resuming': {},
-  'threads': {'sources': ['allocations.c'], 'link_args': watched},
+  'threads': {'link_args': watched},
 }
   programs += {
     name: executable(
       'test_' + name,
-      ['test_' + name + '.c', 'host.c'] + spec.get('sources', []),
+      ['test_' + name + '.c'] + spec.get('sources', []),
       c_args: spec.get('c_args', []),
+      link_with: safety_support,
       link_args: spec.get('link_args', []),
       dependencies: [test_trials_dep, attn_internal_dep],
     ),

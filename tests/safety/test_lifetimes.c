@@ -87,6 +87,7 @@ static double decode(attn_context *context, const attn_decoder *decoder, const a
     attn_tensor *logits = ZEROS(9, 7);
     DEFAULTS(search, options);
     options.start_id = 0;
+    options.max_length = 3;
     options.max_length_ratio = 0;
     attn_search *search;
     attn_hypotheses *decoded, *searched;
@@ -113,6 +114,7 @@ static double life_of_a_decoder(const char *path)
     DEFAULTS(attention, attending);
     attending.score = ATTN_SCORE_LOCATION;
     attending.query_dim = 4;
+    attending.location_filters = attending.location_window = 3;
     DEFAULTS(decoder, options);
     options.wiring = ATTN_WIRING_LUONG;
     options.vocabulary = 7;

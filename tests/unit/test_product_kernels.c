@@ -35,6 +35,19 @@ START_TEST(packing_lays_out_panels)
 }
 END_TEST
 
+START_TEST(a_transposed_copy_fills_its_rows)
+{
+    draw_seed(_i);
+    struct matrix from = draw_matrix(1 + _i, draw_integer(1, 40), 1);
+    int64_t room = (from.rows + kernels->lanes - 1) / kernels->lanes * kernels->lanes;
+    struct matrix whole = draw_matrix(from.columns, room, 1);
+    kernels->copy_transposed(slice_columns(whole, 0, from.rows), from);
+    for (int64_t j = 0; j < from.columns; j++)
+        ASSERT_EACH(row_of(whole, j), from.rows, row_of(from, i)[j], 0);
+    assert_gaps_untouched(whole);
+}
+END_TEST
+
 static struct product draw_product(int64_t rows, int64_t columns, int64_t depth)
 {
     bool transposed = draw_one_in(2);
@@ -71,6 +84,8 @@ START_TEST(multiply_matches_its_formula)
     struct matrix start = starts[draw_integer(0, 3)];
     p.start = start.data;
     p.start_stride = start.stride;
+    p.factors = draw_one_in(3) ? draw_floats(rows, 1) : NULL;
+    p.backward = draw_one_in(2);
     double *expected = new_doubles(rows * columns);
     for (int64_t i = 0; i < rows; i++)
         for (int64_t j = 0; j < columns; j++) {
@@ -78,7 +93,7 @@ START_TEST(multiply_matches_its_formula)
             for (int64_t k = 0; k < p.depth; k++)
                 sum += (double)p.a[i * p.a_row + k * p.a_step] *
                        p.b[j / panel * p.b_panel + k * p.b_step + j % panel];
-            expected[i * columns + j] = sum;
+            expected[i * columns + j] = p.factors ? p.factors[i] * sum : sum;
         }
     kernels->multiply(&p);
     ASSERT_EACH(expected, rows * columns, row_of(p.c, i / columns)[i % columns], 4e-6);
@@ -130,6 +145,7 @@ void add_tests(void)
 {
     add_test(the_instruction_set_is_the_one_asked_for);
     add_loop_test(packing_lays_out_panels, 40);
+    add_loop_test(a_transposed_copy_fills_its_rows, LENGTHS);
     add_loop_test(multiply_matches_its_formula, 180);
     add_loop_test(multiply_gives_the_same_bits_however_it_is_cut, 30);
     add_loop_test(dots_match_their_formula, LENGTHS);

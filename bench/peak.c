@@ -52,7 +52,8 @@ static double burn(void)
 
 static pthread_barrier_t barrier;
 
-/* The barriers keep the threads' trials side by side, as cores may share a unit or a power budget. */
+/* The barriers keep the threads' trials side by side, as cores may share a unit or a power budget.
+ */
 static void *best_rate(void *result)
 {
     double *best = result;

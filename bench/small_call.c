@@ -1,4 +1,5 @@
-/* small-call THREADS KEYS WIDTH: prints the median seconds of one query's attention, called from C. */
+/* small-call THREADS KEYS WIDTH: prints the median seconds of one query's attention, called from C.
+ */
 #include <attn/attn.h>
 #include <math.h>
 #include <stdio.h>

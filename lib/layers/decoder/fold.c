@@ -23,7 +23,8 @@ struct keyset decoder_fold(struct worker *worker, const attn_decoder *decoder,
     int64_t width = keyset->values.width;
     int64_t split = operand_columns(gates);
     struct keyset folded = *keyset;
-    folded.values = take_heads(worker, worker->arena, &keyset->values, split + operand_columns(units));
+    folded.values =
+        take_heads(worker, worker->arena, &keyset->values, split + operand_columns(units));
     struct operand values = plain(heads_matrix(worker, &keyset->values));
     struct matrix products = heads_matrix(worker, &folded.values);
     gemm(worker, slice_columns(products, 0, split), values,

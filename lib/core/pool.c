@@ -12,7 +12,10 @@
  * few microseconds, and waking a thread takes tens. */
 enum {
     SPIN_NANOSECONDS = 400000,
-    SPINS_PER_YIELD = 256
+    SPINS_PER_YIELD = 256,
+    /* So sleepers are left alone, but for a job of this cost or a quick run of jobs of the next. */
+    WAKING_JOB = 8 * PARALLEL_COST,
+    WAKING_RUN = 32 * PARALLEL_COST,
 };
 
 struct member {
@@ -41,6 +44,8 @@ struct pool {
     int size, started; /* Member 0 is the calling thread, and counts as started. */
     bool crowded;      /* There are more threads than CPUs, so spinning would starve one. */
     bool used;
+    int64_t run_cost,
+        run_time; /* Of the latest jobs that found threads asleep, and the last's start. */
     struct member members[];
 };
 
@@ -124,10 +129,23 @@ static void *serve(void *argument)
     return NULL;
 }
 
-static void announce(struct pool *pool, unsigned step)
+static bool is_worth_waking(struct pool *pool, int64_t cost)
+{
+    if (cost >= WAKING_JOB)
+        return true;
+    int64_t now = nanoseconds();
+    pool->run_cost = cost + (now - pool->run_time < SPIN_NANOSECONDS ? pool->run_cost : 0);
+    pool->run_time = now;
+    if (pool->run_cost < WAKING_RUN)
+        return false;
+    pool->run_cost = 0;
+    return true;
+}
+
+static void announce(struct pool *pool, unsigned step, int64_t cost)
 {
     atomic_fetch_add(&pool->epoch, step);
-    if (atomic_load(&pool->sleepers) > 0) {
+    if (atomic_load(&pool->sleepers) > 0 && is_worth_waking(pool, cost)) {
         (void)pthread_mutex_lock(&pool->lock);
         (void)pthread_mutex_unlock(&pool->lock);
         (void)pthread_cond_broadcast(&pool->wake);
@@ -177,7 +195,7 @@ void parallel(struct worker *worker, int64_t count, int64_t cost, task_function 
         atomic_store_explicit(&pool->members[i].next, count * i / shares, memory_order_relaxed);
         pool->members[i].end = count * (i + 1) / shares;
     }
-    announce(pool, 1);
+    announce(pool, 1, cost);
     work(pool, &pool->members[0]);
     atomic_fetch_add(&pool->epoch, 1);
     for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++)
@@ -242,7 +260,7 @@ void pool_free(struct pool *pool)
 {
     if (pool->fork_depth == fork_depth()) {
         atomic_store(&pool->stopping, true);
-        announce(pool, 2);
+        announce(pool, 2, WAKING_JOB);
         for (int i = 1; i < pool->started; i++)
             (void)pthread_join(pool->members[i].thread, NULL);
         (void)pthread_cond_destroy(&pool->wake);

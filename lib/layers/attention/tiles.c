@@ -17,9 +17,11 @@ enum {
 int64_t attend_cost(const struct attend *a)
 {
     /* With few queries, the time goes into reading the keys and values. */
-    int64_t queries = a->queries.batch * a->values.heads * greater(queries_per_key_head(a), 4);
-    int64_t pair = a->keys.width * (a->v ? TANH_COST : 1) + a->values.width + ELEMENT_COST;
-    return times(times(queries, a->values.length), pair);
+    int64_t queries = queries_per_key_head(a);
+    int64_t reading = times(greater(queries, 4), a->keys.width + a->values.width + ELEMENT_COST);
+    int64_t scoring = a->v ? times(queries, a->keys.width * TANH_COST) : 0;
+    return times(times(a->queries.batch * a->values.heads, a->values.length),
+                 greater(reading, scoring));
 }
 
 int64_t key_block_size(const struct attend *a, int64_t most)

@@ -37,8 +37,10 @@ static rlim_t mapped_bytes(void)
     return strtoull(line, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
 }
 
-static int open_capped(const char *path, rlim_t cap)
+/* For a child process: in the parent, the BLAS's threads may still be mapping their buffers. */
+static int open_capped(const char *path, rlim_t spare)
 {
+    rlim_t cap = mapped_bytes() + spare;
     (void)setrlimit(RLIMIT_AS, &(struct rlimit){cap, cap});
     attn_file *file = NULL;
     attn_status status = attn_file_open(path, &file);
@@ -51,13 +53,13 @@ START_TEST(a_file_opens_whole_or_is_out_of_memory)
 {
     const char *path = new_path();
     write_bytes(path, file_with_note(_i * 1000));
-    rlim_t mapped = mapped_bytes();
+    (void)mapped_bytes(); /* Skips, if it cannot be known. */
     int steps = 0;
     for (int status = ATTN_OUT_OF_MEMORY; status != ATTN_OK; steps++) {
         describe_case("%d bytes to spare", steps * STEP_BYTES);
         pid_t child = fork();
         if (child == 0)
-            _exit(open_capped(path, mapped + (rlim_t)steps * STEP_BYTES));
+            _exit(open_capped(path, (rlim_t)steps * STEP_BYTES));
         ck_assert_int_eq(waitpid(child, &status, 0), child);
         ck_assert_msg(WIFEXITED(status), "killed by signal %d", WTERMSIG(status));
         status = WEXITSTATUS(status);

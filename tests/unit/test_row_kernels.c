@@ -218,6 +218,19 @@ START_TEST(the_approximations_are_accurate)
 }
 END_TEST
 
+START_TEST(the_softmaxs_exponential_loses_accuracy_only_as_weights_vanish)
+{
+    float *y = ZEROS(SWEEP)->data;
+    for (int i = 0; i < SWEEP; i++)
+        y[i] = -87.0F * (float)i / SWEEP;
+    kernels->exp_scaled(y, 0, 1, SWEEP);
+    for (int i = 0; i < SWEEP; i++) {
+        double x = -87.0F * (float)i / SWEEP;
+        ASSERT_NEAR(y[i] / exp(x), 1, 2.5e-7 - 8e-8 * x);
+    }
+}
+END_TEST
+
 START_TEST(the_approximations_saturate)
 {
     const float x[] = {-INFINITY, -3e38F, -1e4F, -200, 200, 1e4F, 3e38F, INFINITY};
@@ -242,5 +255,6 @@ void add_tests(void)
     add_loop_test(a_running_softmax_adds_up, LENGTHS);
     add_loop_test(dropout_is_fair_and_repeatable, 8);
     add_test(the_approximations_are_accurate);
+    add_test(the_softmaxs_exponential_loses_accuracy_only_as_weights_vanish);
     add_test(the_approximations_saturate);
 }

@@ -8,6 +8,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+# First, so that libattn binds to its own BLAS: conda's NumPy makes MKL's symbols global.
+import attn  # isort: skip
+
 import layers
 from contest import probe
 from growth import growth
@@ -25,8 +28,6 @@ TABLES: dict[str, Callable[[argparse.Namespace], None]] = {
 
 
 def describe_machine(threads: int) -> None:
-    import attn
-
     context = attn.current_context()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     versions = (f"{name} {importlib.metadata.version(name)}" for name in ("torch", "onnxruntime"))

@@ -5,6 +5,7 @@ library_sources += files(
   'attention/heads.c',
   'attention/location.c',
   'attention/memory.c',
+  'attention/project.c',
   'attention/tiles.c',
   'attention/tiles_backward.c',
   'attention/tiles_forward.c',

@@ -4,6 +4,7 @@
 
 #include "core/pool.h"
 #include "kernels/kernels.h"
+#include "layers/attention/project.h"
 #include "layers/tape.h"
 
 int64_t attention_output_dim(const attn_attention *layer, int64_t value_dim)
@@ -13,36 +14,6 @@ int64_t attention_output_dim(const attn_attention *layer, int64_t value_dim)
     if (layer->value.weight)
         value_dim = linear_output_dim(&layer->value);
     return value_dim / layer->options.key_heads * layer->options.heads;
-}
-
-static struct heads project(struct worker *worker, struct arena *arena, const struct linear *linear,
-                            const struct heads *x)
-{
-    if (!linear->weight)
-        return *x;
-    struct heads y = take_heads(worker, arena, x, linear_output_dim(linear));
-    size_t mark = scratch_mark(worker);
-    (void)linear_forward(worker, linear, heads_matrix(worker, x), heads_matrix(worker, &y), NULL);
-    scratch_rewind(worker, mark);
-    return y;
-}
-
-/* Where the gradient of a projection's output is summed: without one, that is its input's. */
-static struct heads projected_gradient(struct worker *worker, const struct linear *linear,
-                                       const struct heads *dx)
-{
-    return linear->weight ? zero_heads(worker, dx, linear_output_dim(linear)) : *dx;
-}
-
-static void project_backward(struct worker *worker, const struct linear *linear,
-                             const struct heads *x, const struct heads *dy, const struct heads *dx,
-                             attn_gradients *gradients)
-{
-    if (!linear->weight)
-        return;
-    struct matrix sum = heads_matrix(worker, dx);
-    linear_backward(worker, linear, heads_matrix(worker, x), NO_MATRIX, heads_matrix(worker, dy),
-                    sum, sum, gradients);
 }
 
 struct exponent_job {
@@ -65,8 +36,8 @@ struct keyset keyset_create(struct worker *worker, struct arena *arena, const at
                             struct heads keys, struct heads values, const int32_t *lengths)
 {
     struct keyset keyset = {.given_keys = keys, .given_values = values, .lengths = lengths};
-    keyset.keys = project(worker, arena, &layer->key, &keys);
-    keyset.values = project(worker, arena, &layer->value, &values);
+    keyset.keys = project(worker, arena, &layer->key, &keys, lengths);
+    keyset.values = project(worker, arena, &layer->value, &values, lengths);
     if (layer->options.score == ATTN_SCORE_ADDITIVE) {
         keyset.keys_exp = take_heads(worker, arena, &keys, keyset.keys.width);
         struct exponent_job job = {split_heads(keyset.keys, layer->options.heads),
@@ -90,9 +61,10 @@ void keyset_backward_finish(struct worker *worker, const attn_attention *layer,
                             const struct keyset *keyset, const struct keyset_gradients *d,
                             attn_gradients *gradients)
 {
-    project_backward(worker, &layer->key, &keyset->given_keys, &d->keys, &d->given_keys, gradients);
-    project_backward(worker, &layer->value, &keyset->given_values, &d->values, &d->given_values,
-                     gradients);
+    project_backward(worker, &layer->key, &keyset->given_keys, keyset->lengths, &d->keys,
+                     &d->given_keys, gradients);
+    project_backward(worker, &layer->value, &keyset->given_values, keyset->lengths, &d->values,
+                     &d->given_values, gradients);
 }
 
 static struct attend tiles_of(const attn_attention *layer, const struct attention_call *call,
@@ -130,7 +102,7 @@ struct attention_trace attention_apply(struct worker *worker, const attn_attenti
     struct arena *arena = lasting(worker, keep);
     struct attention_trace trace = {.contexts = output};
     if (layer->query.weight)
-        trace.projected_queries = project(worker, arena, &layer->query, &call->queries);
+        trace.projected_queries = project(worker, arena, &layer->query, &call->queries, NULL);
     if (layer->output.weight)
         trace.contexts = take_heads(worker, arena, &output, linear_input_dim(&layer->output));
     if (keep)
@@ -143,7 +115,8 @@ struct attention_trace attention_apply(struct worker *worker, const attn_attenti
     attend(worker, &a);
 
     if (layer->output.weight) {
-        struct heads projected = project(worker, worker->arena, &layer->output, &trace.contexts);
+        struct heads projected =
+            project(worker, worker->arena, &layer->output, &trace.contexts, NULL);
         heads_copy(worker, &output, &projected, NULL);
     } else if (keep) {
         trace.contexts = take_heads(worker, keep, &output, output.width);
@@ -163,7 +136,7 @@ void attention_apply_backward(struct worker *worker, const attn_attention *layer
     struct heads d_contexts = layer->output.weight
                                   ? zero_heads(worker, &trace->contexts, trace->contexts.width)
                                   : d->output;
-    project_backward(worker, &layer->output, &trace->contexts, &d->output, &d_contexts,
+    project_backward(worker, &layer->output, &trace->contexts, NULL, &d->output, &d_contexts,
                      d->parameters);
 
     struct located located = locate(worker, layer, call);
@@ -184,6 +157,7 @@ void attention_apply_backward(struct worker *worker, const attn_attention *layer
 
     if (located.keys.data)
         locate_backward(worker, layer, call, &located, &d_keys, d);
-    project_backward(worker, &layer->query, &call->queries, &d_queries, &d->queries, d->parameters);
+    project_backward(worker, &layer->query, &call->queries, NULL, &d_queries, &d->queries,
+                     d->parameters);
     scratch_rewind(worker, mark);
 }

@@ -34,7 +34,7 @@ struct keyset {
     const int32_t *lengths; /* For each item, or NULL. */
 };
 
-/* Projects into an arena. Where there is a projection, the given arrays' padding is zero. */
+/* Projects into an arena. The given arrays' padding is never read. */
 struct keyset keyset_create(struct worker *worker, struct arena *arena, const attn_attention *layer,
                             struct heads keys, struct heads values, const int32_t *lengths);
 

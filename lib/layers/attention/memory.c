@@ -36,26 +36,13 @@ attn_status check_keys(const attn_attention *layer, const attn_tensor *keys,
     return ATTN_OK;
 }
 
-/* A projection's gradient sums over every row, so the padding must not hold NaN. */
-static struct heads given_heads(struct worker *worker, const attn_tensor *tensor,
-                                const int32_t *lengths, bool projected)
-{
-    struct heads given = input_heads(worker, tensor);
-    if (!lengths || !projected)
-        return given;
-    struct heads clean = take_heads(worker, worker->arena, &given, given.width);
-    heads_copy(worker, &clean, &given, lengths);
-    return clean;
-}
-
 struct keyset keyset_of_tensors(struct worker *worker, const attn_attention *layer,
                                 const attn_tensor *keys, const attn_tensor *values,
                                 const attn_tensor *lengths)
 {
     const int32_t *counts = integers_of(worker, worker->arena, lengths);
-    struct heads k =
-        given_heads(worker, keys, counts, layer->key.weight || (!values && layer->value.weight));
-    struct heads v = values ? given_heads(worker, values, counts, layer->value.weight) : k;
+    struct heads k = input_heads(worker, keys);
+    struct heads v = values ? input_heads(worker, values) : k;
     return keyset_create(worker, worker->arena, layer, k, v, counts);
 }
 

@@ -110,14 +110,26 @@ static void apply_gates(struct worker *worker, struct step_job *job,
     parallel_rows(worker, job->input.rows, job->input.columns * GATE_COST, advance_rows, job);
 }
 
-/* The gates from `first` get U x + b. */
+static bool is_zero(struct matrix x)
+{
+    for (int64_t i = 0; i < x.rows; i++) {
+        for (int64_t j = 0; j < x.columns; j++) {
+            if (row_of(x, i)[j] != 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The gates from `first` get U x + b. Most sequences start from zero, which needs no product. */
 static void recur(struct worker *worker, const struct cell *cell, struct matrix gates,
                   int64_t first, int64_t count, struct matrix x)
 {
     struct operand weight = forward_block(cell->recurrent.weight, first, count);
     weight.backward = worker->backward;
-    gemm(worker, slice_columns(gates, first, count), plain(x), weight,
-         bias_from(&cell->recurrent, first));
+    int64_t depth = is_zero(x) ? 0 : x.columns;
+    gemm(worker, slice_columns(gates, first, count), plain(slice_columns(x, 0, depth)),
+         operand_slice_rows(weight, 0, depth), bias_from(&cell->recurrent, first));
 }
 
 void cell_step(struct worker *worker, const struct cell *cell, struct matrix projected_input,

@@ -1,14 +1,18 @@
 #include "layers/encoder.h"
 
+#include <stdatomic.h>
+
 #include "core/arithmetic.h"
 #include "core/options.h"
 #include "core/pool.h"
 #include "layers/tape.h"
 
-/* Inputs are projected about this many rows at a time: enough for a fast product, and few enough
- * that memory does not grow with the length. */
 enum {
-    PROJECTED_ROWS = 480
+    /* Inputs are projected about this many rows at a time: enough for a fast product, and few
+     * enough that memory does not grow with the length. */
+    PROJECTED_ROWS = 480,
+    /* A step that costs this much gains from a second thread whose cache is cold. */
+    SHARED_STEP_COST = 8 * PARALLEL_COST,
 };
 
 static void destroy(void *self)
@@ -54,65 +58,98 @@ struct cell_state encoder_zero_state(struct worker *worker, struct arena *arena,
     return state;
 }
 
-/* One layer of a pass, forward or backward. */
+/* One layer of a pass, forward or backward. Arrays have an entry for each direction. */
 struct layer_job {
     const attn_encoder *encoder;
     const struct encoder_pass *pass;
     int layer;
+    /* Takes a direction's step after `done` others. */
+    void (*step)(struct worker *, const struct layer_job *, int64_t direction, int64_t done);
+    int64_t done[2];
+    bool may_pause;
+    atomic_bool one_finished;
+
+    int64_t span; /* The steps whose inputs `projected` holds. */
+    struct matrix projected[2];
+
     struct cell_state d_state;
     struct matrix d_output;
     struct cell_backward backward[2];
-    attn_gradients *gradients;
 };
 
+static void run_direction(struct worker *worker, void *context, int64_t direction)
+{
+    struct layer_job *job = context;
+    int64_t done = job->done[direction];
+    while (done < job->pass->layout.steps && !(job->may_pause && atomic_load(&job->one_finished)))
+        job->step(worker, job, direction, done++);
+    job->done[direction] = done;
+    atomic_store(&job->one_finished, true);
+}
+
 /* Two directions on two threads never wait for each other, and each keeps its weights in its own
- * cache. With more threads and large steps, it is better to share out each step. */
-static void each_direction(struct worker *worker, struct layer_job *job, task_function *run)
+ * cache. Cores are seldom equally fast, so when one is done, both share out the other's last steps.
+ * With more threads and large steps, it is better to share out all of them. */
+static void each_direction(struct worker *worker, struct layer_job *job)
 {
     const struct layout *layout = &job->pass->layout;
     const struct cell *cell = job->encoder->cells;
     int64_t row_cost = cell->width * cell->gate_width;
-    if (job->encoder->directions == 2 &&
-        threads_for(worker, times(layout->batch, row_cost / 4)) <= 2) {
-        parallel(worker, 2, times(greater(layout->rows, 4 * layout->steps), 2 * row_cost), run,
-                 job);
-        return;
+    int64_t step_cost = times(layout->batch, row_cost);
+    if (job->encoder->directions == 2 && threads_for(worker, step_cost / 4) <= 2) {
+        job->may_pause = step_cost >= SHARED_STEP_COST;
+        parallel(worker, 2, times(greater(layout->rows, 4 * layout->steps), 2 * row_cost),
+                 run_direction, job);
+        job->may_pause = false;
     }
     for (int direction = 0; direction < job->encoder->directions; direction++)
-        run(worker, job, direction);
+        run_direction(worker, job, direction);
 }
 
 /* Going backward, a sequence joins in at its own last step, as its row comes into the running. */
-static void run_direction(struct worker *worker, void *context, int64_t direction)
+static void advance(struct worker *worker, const struct layer_job *job, int64_t direction,
+                    int64_t done)
 {
-    const struct layer_job *job = context;
     const struct layout *layout = &job->pass->layout;
     int64_t index = (int64_t)job->layer * job->encoder->directions + direction;
     const struct cell *cell = &job->encoder->cells[index];
-    struct matrix input = job->pass->sequences[job->layer];
+
+    int64_t before = done - done % job->span;
+    int64_t count = lesser(job->span, layout->steps - before);
+    int64_t low = direction ? layout->steps - before - count : before;
+    int64_t base = layout->starts[low];
+    struct matrix projected =
+        slice_rows(job->projected[direction], 0, layout->starts[low + count] - base);
+    if (done == before)
+        (void)linear_forward(worker, &cell->input,
+                             slice_rows(job->pass->sequences[job->layer], base, projected.rows),
+                             projected, NULL);
+
+    int64_t step = direction ? layout->steps - 1 - done : done;
+    int64_t rows = running_at(layout, step);
+    struct cell_state state = state_rows(job->pass->state, index * layout->batch, rows);
     struct matrix output =
         slice_columns(job->pass->sequences[job->layer + 1], direction * cell->width, cell->width);
-    int64_t span = divide_up(PROJECTED_ROWS, greater(layout->batch, 1));
+    cell_step(worker, cell, slice_rows(projected, layout->starts[step] - base, rows), state,
+              &job->pass->traces[index], layout->starts[step]);
+    matrix_copy(step_rows(layout, output, step), state.hidden);
+}
 
-    for (int64_t done = 0; done < layout->steps; done += span) {
-        size_t mark = scratch_mark(worker);
-        int64_t count = lesser(span, layout->steps - done);
-        int64_t low = direction ? layout->steps - done - count : done;
-        int64_t base = layout->starts[low];
-        struct matrix projected =
-            scratch_lined(worker, layout->starts[low + count] - base, cell->gate_width);
-        (void)linear_forward(worker, &cell->input, slice_rows(input, base, projected.rows),
-                             projected, NULL);
-        for (int64_t i = 0; i < count; i++) {
-            int64_t step = direction ? low + count - 1 - i : low + i;
-            int64_t rows = running_at(layout, step);
-            struct cell_state state = state_rows(job->pass->state, index * layout->batch, rows);
-            cell_step(worker, cell, slice_rows(projected, layout->starts[step] - base, rows), state,
-                      &job->pass->traces[index], layout->starts[step]);
-            matrix_copy(step_rows(layout, output, step), state.hidden);
-        }
-        scratch_rewind(worker, mark);
-    }
+static void run_layer(struct worker *worker, const attn_encoder *encoder,
+                      const struct encoder_pass *pass, int layer)
+{
+    size_t mark = scratch_mark(worker);
+    const struct layout *layout = &pass->layout;
+    struct layer_job job = {.encoder = encoder,
+                            .pass = pass,
+                            .layer = layer,
+                            .step = advance,
+                            .span = divide_up(PROJECTED_ROWS, greater(layout->batch, 1))};
+    for (int i = 0; i < encoder->directions; i++)
+        job.projected[i] = scratch_lined(worker, layout->starts[lesser(job.span, layout->steps)],
+                                         encoder->cells->gate_width);
+    each_direction(worker, &job);
+    scratch_rewind(worker, mark);
 }
 
 struct matrix encoder_run(struct worker *worker, const attn_encoder *encoder,
@@ -128,55 +165,53 @@ struct matrix encoder_run(struct worker *worker, const attn_encoder *encoder,
     for (int layer = 0; layer < encoder->layers; layer++) {
         pass->sequences[layer + 1] =
             take_matrix(worker, arena, input.rows, encoder->directions * encoder->cells->width);
-        each_direction(worker,
-                       &(struct layer_job){.encoder = encoder, .pass = pass, .layer = layer},
-                       run_direction);
+        run_layer(worker, encoder, pass, layer);
     }
     return pass->sequences[encoder->layers];
 }
 
-static void run_direction_backward(struct worker *worker, void *context, int64_t direction)
+static void retreat(struct worker *worker, const struct layer_job *job, int64_t direction,
+                    int64_t done)
 {
-    const struct layer_job *job = context;
     const struct layout *layout = &job->pass->layout;
     const struct cell_backward *backward = &job->backward[direction];
     int64_t index = (int64_t)job->layer * job->encoder->directions + direction;
+    int64_t step = direction ? done : layout->steps - 1 - done;
     struct matrix d_output =
         slice_columns(job->d_output, direction * backward->cell->width, backward->cell->width);
-    for (int64_t i = 0; i < layout->steps; i++) {
-        int64_t step = direction ? i : layout->steps - 1 - i;
-        struct cell_state d_state =
-            state_rows(job->d_state, index * layout->batch, running_at(layout, step));
-        matrix_add(d_state.hidden, step_rows(layout, d_output, step));
-        (void)cell_step_backward(worker, backward, d_state, layout->starts[step]);
-    }
-    cell_backward_finish(worker, backward, job->gradients);
+    struct cell_state d_state =
+        state_rows(job->d_state, index * layout->batch, running_at(layout, step));
+    matrix_add(d_state.hidden, step_rows(layout, d_output, step));
+    (void)cell_step_backward(worker, backward, d_state, layout->starts[step]);
 }
 
 struct matrix encoder_run_backward(struct worker *worker, const attn_encoder *encoder,
                                    const struct encoder_pass *pass, struct matrix d_output,
                                    struct cell_state d_state, attn_gradients *gradients)
 {
-    struct layer_job job = {.encoder = encoder,
-                            .pass = pass,
-                            .d_state = d_state,
-                            .d_output = d_output,
-                            .gradients = gradients};
-    for (job.layer = encoder->layers - 1; job.layer >= 0; job.layer--) {
-        struct matrix input = pass->sequences[job.layer];
+    for (int layer = encoder->layers - 1; layer >= 0; layer--) {
+        struct layer_job job = {.encoder = encoder,
+                                .pass = pass,
+                                .layer = layer,
+                                .step = retreat,
+                                .d_state = d_state,
+                                .d_output = d_output};
+        struct matrix input = pass->sequences[layer];
         struct matrix d_input = scratch_matrix(worker, input.rows, input.columns);
         size_t mark = scratch_mark(worker);
-        int first = job.layer * encoder->directions;
+        int first = layer * encoder->directions;
         for (int i = 0; i < encoder->directions; i++)
             job.backward[i] =
                 cell_backward_start(worker, &encoder->cells[first + i], &pass->traces[first + i]);
-        each_direction(worker, &job, run_direction_backward);
-        for (int i = 0; i < encoder->directions; i++)
+        each_direction(worker, &job);
+        for (int i = 0; i < encoder->directions; i++) {
+            cell_backward_finish(worker, &job.backward[i], gradients);
             linear_backward(worker, &encoder->cells[first + i].input, input, NO_MATRIX,
                             job.backward[i].d_sums.input, d_input, i ? d_input : NO_MATRIX,
                             gradients);
+        }
         scratch_rewind(worker, mark);
-        job.d_output = d_input;
+        d_output = d_input;
     }
-    return job.d_output;
+    return d_output;
 }

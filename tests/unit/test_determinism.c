@@ -95,6 +95,50 @@ START_TEST(a_models_scores_ignore_the_batch_and_the_padding)
 }
 END_TEST
 
+static void encode_and_return(attn_context *context, const attn_encoder *encoder,
+                              attn_recurrent_args forward, attn_recurrent_backward_args backward)
+{
+    forward.size = sizeof forward;
+    backward.size = sizeof backward;
+    forward.tape = new_tape();
+    ASSERT_OK(attn_encoder_forward(context, encoder, &forward));
+    ASSERT_OK(attn_encoder_backward(context, encoder, forward.tape, &backward));
+}
+
+/* The batch is large enough for one direction to be paused, and to be projected in three spans. */
+START_TEST(an_encoder_ignores_the_batch_and_which_direction_ends_first)
+{
+    enum {
+        BATCH = 40,
+        STEPS = 29,
+        WIDTH = 144
+    };
+    draw_seed(_i);
+    attn_encoder_options options = {
+        sizeof options, ATTN_ENCODER_BIDIRECTIONAL, ATTN_CELL_GRU + _i % 3, 5, WIDTH, 1};
+    attn_encoder *encoder = new_encoder(&options);
+    attn_recurrent_args all = {.input = RANDOM(BATCH, STEPS, 5),
+                               .lengths = draw_integers(BATCH, 1, STEPS),
+                               .output = ZEROS(BATCH, STEPS, 2L * WIDTH)};
+    attn_recurrent_backward_args d_all = {.output_gradient = RANDOM(BATCH, STEPS, 2L * WIDTH),
+                                          .input_gradient = ZEROS(BATCH, STEPS, 5)};
+    encode_and_return(deterministic(2), encoder, all, d_all);
+    attn_context *context = deterministic(1);
+    for (int64_t item = 0; item < BATCH; item += 13) {
+        attn_recurrent_args one = {.input = narrow(all.input, 0, item, 1),
+                                   .lengths = narrow(all.lengths, 0, item, 1),
+                                   .output = ZEROS(1, STEPS, 2L * WIDTH)};
+        attn_recurrent_backward_args d_one = {.output_gradient =
+                                                  narrow(d_all.output_gradient, 0, item, 1),
+                                              .input_gradient = ZEROS(1, STEPS, 5)};
+        encode_and_return(context, encoder, one, d_one);
+        ASSERT_IDENTICAL(one.output, narrow(all.output, 0, item, 1));
+        ASSERT_CLOSE(d_one.input_gradient, doubles_of(narrow(d_all.input_gradient, 0, item, 1)),
+                     1e-5);
+    }
+}
+END_TEST
+
 static attn_tensor *trained_weights(int index, int32_t threads)
 {
     draw_seed(index);
@@ -124,5 +168,6 @@ void add_tests(void)
     add_loop_test(long_attention_ignores_the_thread_count, 4 * COUNT_OF(long_sizes));
     add_loop_test(attention_ignores_the_batch_and_the_padding, 6 * COUNT_OF(long_sizes));
     add_loop_test(a_models_scores_ignore_the_batch_and_the_padding, 30);
+    add_loop_test(an_encoder_ignores_the_batch_and_which_direction_ends_first, 3);
     add_loop_test(training_with_dropout_ignores_the_thread_count, 9);
 }

@@ -58,6 +58,19 @@ START_TEST(the_two_grus_differ_in_the_candidates_bias)
 }
 END_TEST
 
+START_TEST(a_state_that_is_almost_all_zero_still_counts)
+{
+    attn_encoder *encoder = encoder_of(ATTN_CELL_RNN_RELU, ATTN_ENCODER_NO_BIAS, 1, 2);
+    ASSERT_OK(attn_parameters_set(attn_encoder_parameters(encoder), "weight_hh_l0",
+                                  RESHAPE(FLOAT_VECTOR(1, 2, 3, 4), 2, 2)));
+    attn_recurrent_args args = {.input = ZEROS(2, 1, 2),
+                                .hidden = RESHAPE(FLOAT_VECTOR(0, 0, 0, 1), 2, 2),
+                                .output = ZEROS(2, 1, 2)};
+    encode(start_case(_i), encoder, args);
+    ASSERT_IDENTICAL(args.output, FLOAT_VECTOR(0, 0, 2, 4));
+}
+END_TEST
+
 START_TEST(chunks_that_carry_the_state_in_place_give_one_call)
 {
     attn_context *context = start_case(_i);
@@ -147,6 +160,7 @@ void add_tests(void)
 {
     add_loop_test(padding_changes_nothing, GEMM_MODES);
     add_loop_test(the_two_grus_differ_in_the_candidates_bias, GEMM_MODES);
+    add_loop_test(a_state_that_is_almost_all_zero_still_counts, GEMM_MODES);
     add_loop_test(chunks_that_carry_the_state_in_place_give_one_call, 5 * GEMM_MODES);
     add_loop_test(a_states_gradient_may_replace_the_next_states, GEMM_MODES);
     add_loop_test(a_decaying_state_is_flushed_and_the_float_mode_restored, GEMM_MODES);

@@ -27,7 +27,7 @@ ATTENTIONS = {
     "hard-straight-through": "--hard --estimator straight_through",
     "hard-reinforce": "--hard --estimator reinforce",
 }
-JOINED_EPOCHS = 6
+JOINED_PASSES = 6
 ADJECTIVES = ["A man in a red shirt is reading a book.", "A white dog runs on the green grass."]
 
 
@@ -94,16 +94,20 @@ def joined(pairs: Pairs, limit: Callable[[], int]) -> Pairs:
     return [(" ".join(s for s, _ in group), " ".join(t for _, t in group)) for group in groups]
 
 
+def on_joins(lab: Laboratory, attention: str) -> Trained:
+    """One epoch over several passes through Multi30k, each joined afresh."""
+    draw, train = random.Random(1), lab.multi30k("train")
+    passes = [pair for _ in range(JOINED_PASSES) for pair in draw.sample(train, len(train))]
+    text = [joined(part, lambda: draw.randint(10, 50)) for part in (passes, lab.multi30k("val"))]
+    options = f"--preset small --epochs 1 --batch 32 --attention {attention}"
+    return lab.train(f"joined-{attention}", options, *text)
+
+
 def length(lab: Laboratory) -> None:
     """Every length is scored on all of test2016, so only the joining differs."""
     from matplotlib.figure import Figure
 
-    draw, train = random.Random(1), lab.multi30k("train")
-    passes = [pair for _ in range(JOINED_EPOCHS) for pair in draw.sample(train, len(train))]
-    text = [joined(part, lambda: draw.randint(10, 50)) for part in (passes, lab.multi30k("val"))]
-    options = "--preset small --epochs 1 --batch 32 --attention "
-    models = {a: lab.train(f"joined-{a}", options + a, *text) for a in ("additive", "none")}
-
+    models = {attention: on_joins(lab, attention) for attention in ("additive", "none")}
     heading("BLEU against length", "Joined up to", "Mean words", *models)
     points = []
     for most in 0, 30, 40, 50, 60:
@@ -141,7 +145,7 @@ def alignments(lab: Laboratory) -> None:
             {(int((j + 0.5) * n / m), j) for j in range(m)} for n, m in zip(*sizes, strict=True)
         ]
     }
-    models = {"small": small(lab, "additive"), "default": on_multi30k(lab, "default", "")}
+    models = {"joined": on_joins(lab, "additive"), "default": on_multi30k(lab, "default", "")}
     for name, model in models.items():
         lines = run(ATTN, "align", "--model", model.path, "--source", source, "--target", target)
         guesses[name] = [

@@ -11,7 +11,7 @@ from command import ATTN, run, training_speeds
 class Trained(NamedTuple):
     path: Path
     parameters: int
-    perplexity: float  # The best on the validation set.
+    perplexities: list[float]  # On the validation set, after each epoch.
     seconds: float
     tokens_per_second: float
     megabytes: float
@@ -63,7 +63,7 @@ class Laboratory:
         return Trained(
             model,
             int(re.findall(r"(\d+) parameters", kept["log"])[0]),
-            min(map(float, re.findall(r"perplexity ([\d.]+)", kept["log"]))),
+            [float(x) for x in re.findall(r"epoch \d+:.*perplexity ([\d.]+)", kept["log"])],
             kept["seconds"],
             max(training_speeds(kept["log"])),
             kept["megabytes"],

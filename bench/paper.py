@@ -25,7 +25,6 @@ ATTENTIONS = {
     "dot": "--attention dot --encoder-dim 192",
     "scaled": "--attention scaled --encoder-dim 192",
     "hard-straight-through": "--hard --estimator straight_through",
-    "hard-reinforce": "--hard --estimator reinforce",
 }
 JOINED_PASSES = 6
 ADJECTIVES = ["A man in a red shirt is reading a book.", "A white dog runs on the green grass."]
@@ -43,7 +42,7 @@ def small(lab: Laboratory, attention: str) -> Trained:
 
 def report(lab: Laboratory, name: str, model: Trained, test: Pairs) -> None:
     scores = (f"{score:.1f}" for score in lab.score(model, test))
-    row(name, f"{model.parameters / 1e6:.2f} M", f"{model.perplexity:.2f}", *scores)
+    row(name, f"{model.parameters / 1e6:.2f} M", f"{min(model.perplexities):.2f}", *scores)
 
 
 def models_heading(title: str) -> None:
@@ -54,6 +53,15 @@ def attention(lab: Laboratory) -> None:
     models_heading("Attention on Multi30k")
     for name in ATTENTIONS:
         report(lab, name, small(lab, name), lab.multi30k("test2016"))
+
+
+def estimators(lab: Laboratory) -> None:
+    options = "--preset small --epochs 3 --hard --estimator reinforce"
+    models = {name: small(lab, name) for name in ("none", "hard-straight-through")}
+    models["hard-reinforce"] = on_multi30k(lab, "hard-reinforce", options)
+    heading("Validation perplexity in the first epochs", "Model", "1", "2", "3")
+    for name, model in models.items():
+        row(name, *(f"{x:.1f}" for x in model.perplexities[:3]))
 
 
 def recipe(lab: Laboratory) -> None:
@@ -185,7 +193,7 @@ def ranks(lab: Laboratory) -> None:
 
 
 def main() -> None:
-    parts = attention, length, alignments, full_size, recipe, chinese, few_pairs, ranks
+    parts = attention, estimators, length, alignments, full_size, recipe, chinese, few_pairs, ranks
     known = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser("bench/run paper", description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")

@@ -95,6 +95,8 @@ static bool frees_the_context(void *context)
 START_TEST(a_threaded_call_works_on_both_sides_of_a_fork)
 {
     require_the_build();
+    if (getenv("ATTN_TEST_QEMU"))
+        SKIP("qemu-user 7.2 aborts when the child of a threaded process starts a thread");
     int gemm_mode = _i ? ATTN_GEMM_DETERMINISTIC : ATTN_GEMM_AUTO;
     struct forked f = {new_scorer(wide_model(), gemm_mode, 2), fill(ZEROS(1024, 1024), 1),
                        ZEROS(1024, 1024)};

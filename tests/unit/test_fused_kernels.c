@@ -164,6 +164,27 @@ START_TEST(additive_scores)
 }
 END_TEST
 
+/* With one unit and v = 1, a score is the tanh itself. Keys stay near the query's opposite, where
+ * the tanh is steep. */
+START_TEST(the_factored_tanh_is_accurate)
+{
+    enum {
+        KEYS = 4096
+    };
+    draw_seed(_i);
+    float query = 1.9F * (float)(_i - 10), query_exp = 0, one = 1, *scores = ZEROS(KEYS)->data;
+    struct matrix keys = draw_matrix(KEYS, 1, 5), keys_exp = draw_matrix(KEYS, 1, 1);
+    kernels->exponentiate(&query_exp, &query, 1);
+    for (int j = 0; j < KEYS; j++) {
+        *row_of(keys, j) -= query;
+        kernels->exponentiate(row_of(keys_exp, j), row_of(keys, j), 1);
+    }
+    kernels->additive_scores(scores, &(struct additive){&one, &query, &query_exp, keys, keys_exp});
+    for (int j = 0; j < KEYS; j++)
+        ASSERT_NEAR(scores[j] - tanh((double)query + *row_of(keys, j)), 0, 5e-7);
+}
+END_TEST
+
 /* Advances one weight's moments, and returns its step before the learning rate. */
 static double step_of(int optimizer, const struct update *u, double g, double *first,
                       double *second)
@@ -215,5 +236,6 @@ void add_tests(void)
 {
     add_loop_test(cells, LENGTHS);
     add_loop_test(additive_scores, 2 * LENGTHS);
+    add_loop_test(the_factored_tanh_is_accurate, 21);
     add_loop_test(optimizers, LENGTHS);
 }

@@ -67,7 +67,7 @@ struct kernels {
     int lanes;
     int panel; /* Columns in a panel of a packed matrix. */
 
-    /* Products. Packing writes panels of [depth, panel], the last one padded with zeros. */
+    /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
     void (*multiply)(const struct product *product);
     void (*pack)(float *panels, struct matrix b);
     void (*pack_transposed)(float *panels, struct matrix b_transposed);

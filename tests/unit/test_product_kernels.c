@@ -23,14 +23,16 @@ START_TEST(packing_lays_out_panels)
     int64_t depth = draw_integer(1, 40), columns = draw_integer(1, 140), panel = kernels->panel;
     bool transposed = _i % 2;
     struct matrix b = transposed ? draw_matrix(columns, depth, 1) : draw_matrix(depth, columns, 1);
-    float *panels = draw_floats(depth * padded(columns), 1);
+    int64_t written = (columns + kernels->lanes - 1) / kernels->lanes * kernels->lanes;
+    float *panels = fill(ZEROS(depth * padded(columns)), 7)->data;
     (transposed ? kernels->pack_transposed : kernels->pack)(panels, b);
     for (int64_t k = 0; k < depth; k++)
         for (int64_t j = 0; j < padded(columns); j++)
             ASSERT_NEAR(panels[(j / panel * depth + k) * panel + j % panel],
-                        j >= columns ? 0
-                        : transposed ? row_of(b, j)[k]
-                                     : row_of(b, k)[j],
+                        j >= written   ? 7
+                        : j >= columns ? 0
+                        : transposed   ? row_of(b, j)[k]
+                                       : row_of(b, k)[j],
                         0);
 }
 END_TEST
@@ -64,7 +66,7 @@ static struct product draw_product(int64_t rows, int64_t columns, int64_t depth)
         .b_panel = kernels->panel,
     };
     if (draw_one_in(2)) {
-        float *panels = draw_floats(depth * padded(columns), 1);
+        float *panels = fill(ZEROS(depth * padded(columns)), NAN)->data;
         kernels->pack(panels, b);
         p.b = panels;
         p.b_step = kernels->panel;

@@ -10,7 +10,8 @@ static void pack(float *panels, struct matrix b)
             UNROLL
             for (int64_t j = 0; j < PANEL; j += LANES) {
                 int64_t left = b.columns - column - j;
-                store_all(to + j, left > 0 ? load(from + column + j, left) : splat(0));
+                if (left > 0)
+                    store_all(to + j, load(from + column + j, left));
             }
         }
     }
@@ -52,7 +53,7 @@ TEMPLATE void pack_square(float *to, int64_t to_stride, const float *from, int64
 TEMPLATE void turn_rows(float *to, int64_t to_stride, struct matrix m, int64_t first)
 {
     int64_t rows = m.rows - first;
-    const float *from = row_of(m, rows > 0 ? first : 0);
+    const float *from = row_of(m, first);
     FOR_EACH_VECTOR (k, left, m.columns) {
         if (rows >= LANES && left >= LANES)
             pack_square(to + k * to_stride, to_stride, from + k, m.stride, LANES, LANES);
@@ -63,7 +64,7 @@ TEMPLATE void turn_rows(float *to, int64_t to_stride, struct matrix m, int64_t f
 
 static void pack_transposed(float *panels, struct matrix b_transposed)
 {
-    for (int64_t column = 0; column < round_up(b_transposed.rows, PANEL); column += LANES)
+    for (int64_t column = 0; column < b_transposed.rows; column += LANES)
         turn_rows(panels + column / PANEL * PANEL * b_transposed.columns + column % PANEL, PANEL,
                   b_transposed, column);
 }

@@ -166,20 +166,24 @@ def alignments(lab: Laboratory) -> None:
 
 
 def full_size(lab: Laboratory) -> None:
+    """The paper's batch, and one machine's share of it among sixteen."""
     updates, papers_updates = 40, 288_000
     sides = (
         [line for path in sorted(lab.data.glob(f"news/*.{side}")) for line in lines_of(path)]
         for side in ("en", "fr")
     )
+    pairs = list(zip(*sides, strict=True))
     options = f"--preset paper --updates {updates} --report-updates 10 --holdout 80"
-    model = lab.train("paper", options, list(zip(*sides, strict=True)))
-    log = (lab.folder / "paper.json").read_text()
-    days = float(re.findall(r"epoch 1: ([\d.]+) s", log)[0]) / updates * papers_updates / 86400
-    columns = "Parameters", "Loss, by 10 updates", "Tokens/s", "MB", "Days for 288,000 updates"
-    heading("The paper's size on news text", *columns)
-    losses = ", ".join(re.findall(r"update \d+/\d+: loss ([\d.]+)", log))
-    figures = (f"{x:,.0f}" for x in (model.tokens_per_second, model.megabytes, days))
-    row(f"{model.parameters / 1e6:.1f} M", losses, *figures)
+    columns = "Loss, by 10 updates", "Tokens/s", "MB", "Seconds an update", "Days for 288,000"
+    heading("The paper's size on news text", "Batch", "Parameters", *columns)
+    for batch in 80, 5:
+        model = lab.train(f"paper-{batch}", f"{options} --batch {batch}", pairs)
+        log = model.path.with_suffix(".json").read_text()
+        seconds = float(re.findall(r"epoch 1: ([\d.]+) s", log)[0]) / updates
+        losses = ", ".join(re.findall(r"update \d+/\d+: loss ([\d.]+)", log))
+        sizes = (f"{x:,.0f}" for x in (model.tokens_per_second, model.megabytes))
+        times = f"{seconds:.2f}", f"{seconds * papers_updates / 86400:.1f}"
+        row(batch, f"{model.parameters / 1e6:.1f} M", losses, *sizes, *times)
 
 
 def ranks(lab: Laboratory) -> None:

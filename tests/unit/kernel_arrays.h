@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "core/arithmetic.h"
 #include "kernels/kernels.h"
 #include "support/reference/reference.h"
 

@@ -14,7 +14,7 @@ END_TEST
 
 static int64_t padded(int64_t columns)
 {
-    return (columns + kernels->panel - 1) / kernels->panel * kernels->panel;
+    return round_up(columns, kernels->panel);
 }
 
 START_TEST(packing_lays_out_panels)
@@ -23,7 +23,7 @@ START_TEST(packing_lays_out_panels)
     int64_t depth = draw_integer(1, 40), columns = draw_integer(1, 140), panel = kernels->panel;
     bool transposed = _i % 2;
     struct matrix b = transposed ? draw_matrix(columns, depth, 1) : draw_matrix(depth, columns, 1);
-    int64_t written = (columns + kernels->lanes - 1) / kernels->lanes * kernels->lanes;
+    int64_t written = round_up(columns, kernels->lanes);
     float *panels = fill(ZEROS(depth * padded(columns)), 7)->data;
     (transposed ? kernels->pack_transposed : kernels->pack)(panels, b);
     for (int64_t k = 0; k < depth; k++)
@@ -41,7 +41,7 @@ START_TEST(a_transposed_copy_fills_its_rows)
 {
     draw_seed(_i);
     struct matrix from = draw_matrix(1 + _i, draw_integer(1, 40), 1);
-    int64_t room = (from.rows + kernels->lanes - 1) / kernels->lanes * kernels->lanes;
+    int64_t room = round_up(from.rows, kernels->lanes);
     struct matrix whole = draw_matrix(from.columns, room, 1);
     kernels->copy_transposed(slice_columns(whole, 0, from.rows), from);
     for (int64_t j = 0; j < from.columns; j++)

@@ -104,7 +104,7 @@ END_TEST
 /* Rows of scores, of which some are all hidden, padded with -inf. */
 static struct matrix draw_scores(int64_t rows, int64_t columns)
 {
-    int64_t stride = (columns + kernels->lanes - 1) / kernels->lanes * kernels->lanes;
+    int64_t stride = round_up(columns, kernels->lanes);
     struct matrix scores = {fill(ZEROS(rows * stride), -INFINITY)->data, rows, columns, stride};
     for (int64_t row = 0; row < rows; row++)
         for (int64_t j = draw_one_in(3) ? columns : 0; j < columns; j++)

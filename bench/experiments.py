@@ -15,6 +15,7 @@ class Trained(NamedTuple):
     seconds: float
     tokens_per_second: float
     megabytes: float
+    log: str
 
 
 def lines_of(path: Path) -> list[str]:
@@ -67,6 +68,7 @@ class Laboratory:
             kept["seconds"],
             max(training_speeds(kept["log"])),
             kept["megabytes"],
+            kept["log"],
         )
 
     def translate(self, model: Trained, sources: list[str], *options: object) -> list[str]:

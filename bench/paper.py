@@ -178,9 +178,8 @@ def full_size(lab: Laboratory) -> None:
     heading("The paper's size on news text", "Batch", "Parameters", *columns)
     for batch in 80, 5:
         model = lab.train(f"paper-{batch}", f"{options} --batch {batch}", pairs)
-        log = model.path.with_suffix(".json").read_text()
-        seconds = float(re.findall(r"epoch 1: ([\d.]+) s", log)[0]) / updates
-        losses = ", ".join(re.findall(r"update \d+/\d+: loss ([\d.]+)", log))
+        seconds = float(re.findall(r"epoch 1: ([\d.]+) s", model.log)[0]) / updates
+        losses = ", ".join(re.findall(r"update \d+/\d+: loss ([\d.]+)", model.log))
         sizes = (f"{x:,.0f}" for x in (model.tokens_per_second, model.megabytes))
         times = f"{seconds:.2f}", f"{seconds * papers_updates / 86400:.1f}"
         row(batch, f"{model.parameters / 1e6:.1f} M", losses, *sizes, *times)

@@ -1,4 +1,4 @@
-"""The ctypes declarations say what the headers do."""
+"""The generated ctypes declarations are current, and say what the headers do."""
 
 import ctypes
 import os
@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,47 +15,38 @@ import attn
 from attn import _errors, _functions, _structs
 
 ROOT = Path(__file__).parents[2]
-HEADERS = "".join(path.read_text() for path in sorted(ROOT.glob("include/attn/*.h")))
-CODE = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.S)
-
-STRUCTS = dict(re.findall(r"typedef struct (\w+) \{(.*?)\}", CODE, re.S))
-ENUMS = {
-    name: {constant: int(value) for constant, value in re.findall(r"(\w+) =\s+(\d+)", body)}
-    for name, body in re.findall(r"enum attn_(\w+) \{(.*?)\}", CODE, re.S)
-}
+sys.path.insert(0, str(ROOT / "scripts"))
+import declarations  # noqa: E402
 
 
-def python_struct(name):
-    return getattr(_structs, name.removeprefix("attn_").title().replace("_", ""))
+@pytest.mark.parametrize("name", ["_functions.py", "_structs.py"])
+def test_files_are_current(name):
+    committed = (declarations.PACKAGE / name).read_text()
+    assert committed == declarations.sources()[name], "run scripts/declarations.py"
 
 
-def python_type(declared):
-    name, stars = re.sub(r"const|[\s*]", "", declared), declared.count("*")
-    if name in STRUCTS:
-        return ctypes.POINTER(python_struct(name))
-    if name == "void" and not stars:
-        return None
-    if name == "attn_status":
-        return ctypes.c_int32
-    if stars and name != "size_t":  # Text, handles, and the library's arrays.
-        pointer = ctypes.c_char_p if name == "char" else ctypes.c_void_p
-        return pointer if stars == 1 else ctypes.POINTER(pointer)
-    scalar = getattr(ctypes, "c_" + (name if name == "size_t" else name.removesuffix("_t")))
-    return ctypes.POINTER(scalar) if stars else scalar
-
-
-def test_functions():
-    expected = {}
-    for result, name, arguments in re.findall(
-        r"^ATTN_API ([\w\s*]*?)(\w+)\(([^)]*)\);", CODE, re.M
-    ):
-        types = [re.sub(r"\w+$", "", a) for a in arguments.split(",") if a != "void"]
-        if "size_t *" in arguments:  # As c_char_p, a result would be cut at its first NUL.
-            result = result.replace("char", "void")
-        expected[name] = tuple(map(python_type, [result, *types]))
+def test_every_export_is_declared():
     exported = re.findall(r"(attn_\w+);", (ROOT / "lib/libattn.map").read_text())
-    assert sorted(expected) == sorted(exported)
-    assert expected == _functions.SIGNATURES
+    assert sorted(_functions.SIGNATURES) == sorted(exported)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "expected"),
+    [
+        ("uint64_t seed", "c_uint64"),
+        ("size_t size", "c_size_t"),
+        ("attn_status status", "c_int32"),
+        ("int64_t shape[ATTN_MAX_RANK]", "c_int64 * MAX_RANK"),
+        ("size_t *size", "POINTER(c_size_t)"),
+        ("const float *weights", "c_void_p"),
+        ("const char *const *names", "POINTER(c_char_p)"),
+        ("const attn_tensor *keys", "POINTER(Tensor)"),
+        ("attn_model **model", "POINTER(c_void_p)"),
+        ("void (*call)(void *user, int32_t item)", "CFUNCTYPE(None, c_void_p, c_int32)"),
+    ],
+)
+def test_types(declaration, expected):
+    assert declarations.field_type(declaration) == expected
 
 
 def test_every_function_is_reachable():
@@ -64,81 +56,39 @@ def test_every_function_is_reachable():
     assert _functions.SIGNATURES.keys() - used == {f"attn_tensor_{n}d" for n in (1, 2, 3, 4)}
 
 
-@pytest.mark.parametrize("name", STRUCTS)
-def test_struct_fields(name):
-    fields = re.findall(r"([\w\s*]+?)(\w+)(\[ATTN_MAX_RANK\])?;", STRUCTS[name])
-    expected = [
-        (field, python_type(kind) * _structs.MAX_RANK if array else python_type(kind))
-        for kind, field, array in fields
-    ]
-    assert python_struct(name)._fields_ == expected
-
-
 def test_layouts_and_constants_are_the_compilers():
     compiler = shlex.split(os.environ.get("CC", "cc"))
     if not shutil.which(compiler[0]):
         pytest.skip("there is no C compiler")
-    facts = [f"ATTN_{n} == {getattr(_structs, n)}" for n in ("MAX_RANK", "VERSION_MAJOR")]
-    facts.append(f"ATTN_VERSION_MINOR == {_structs.VERSION_MINOR}")
-    for name in STRUCTS:
-        struct = python_struct(name)
-        facts.append(f"sizeof({name}) == {ctypes.sizeof(struct)}")
-        facts += [
-            f"offsetof({name}, {f}) == {getattr(struct, f).offset}" for f, _ in struct._fields_
-        ]
-    program = "#include <attn/attn.h>\n" + "".join(f'_Static_assert({f}, "");\n' for f in facts)
+    facts = [
+        f"{item.name} == {getattr(_structs, declarations.constant_name(item.name))}"
+        for item in declarations.of_kind("constant")
+    ]
+    for enum in declarations.of_kind("enum"):
+        names = getattr(_structs, declarations.constant_name(enum.name))
+        is_set = enum.name.endswith(("_flags", "_inputs", "_projection", "_rules"))
+        for member in enum.members:
+            name = max((n for n in names if n and member.name.endswith(f"_{n.upper()}")), key=len)
+            facts.append(f"{member.name} == {'1 << ' * is_set}{names.index(name)}")
+    for item in declarations.of_kind("struct"):
+        struct = getattr(_structs, declarations.class_name(item.name))
+        facts.append(f"sizeof({item.name}) == {ctypes.sizeof(struct)}")
+        for field, kind in struct._fields_:
+            facts.append(f"offsetof({item.name}, {field}) == {getattr(struct, field).offset}")
+            facts.append(f"sizeof((({item.name} *)0)->{field}) == {ctypes.sizeof(kind)}")
+    program = "".join(f"#include <attn/{header.name}.h>\n" for header in declarations.HEADERS)
+    program += "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     command = [*compiler, "-fsyntax-only", f"-I{ROOT}/include", "-xc", "-"]
     subprocess.run(command, input=program, text=True, check=True)
 
 
 def test_version():
-    parts = re.findall(r"#define ATTN_VERSION_\w+ (\d+)", CODE)
-    assert attn.__version__ == attn.library_version == ".".join(parts)
-
-
-COUNTED = {
-    "activation": "ACTIVATIONS",
-    "causal": "CAUSAL",
-    "cell_kind": "CELLS",
-    "estimator": "ESTIMATORS",
-    "first_state": "FIRST_STATES",
-    "fixed_context": "FIXED_CONTEXTS",
-    "gemm_mode": "GEMM_MODES",
-    "initialization": "INITIALIZATIONS",
-    "length_penalty": "LENGTH_PENALTIES",
-    "mode": "MODES",
-    "optimizer": "OPTIMIZERS",
-    "score": "SCORES",
-    "state_part": "STATE_PARTS",
-    "stopping": "STOPPING",
-    "wiring": "WIRINGS",
-}
-
-
-@pytest.mark.parametrize("enum", [name for name in ENUMS if name != "status_code"])
-def test_enum(enum):
-    if enum in COUNTED:
-        declared = dict(enumerate(getattr(_structs, COUNTED[enum])))
-    elif enum == "type":
-        declared = dict(enumerate(_structs.TYPES, 1))
-    else:
-        names = getattr(_structs, "PROJECTIONS" if enum == "projection" else enum.upper())
-        declared = {1 << bit: name for bit, name in enumerate(names)}
-    assert sorted(declared) == sorted(ENUMS[enum].values())
-    for constant, value in ENUMS[enum].items():
-        assert constant.endswith("_" + declared[value].upper())
+    (version,) = re.findall(r"\bversion: '([\d.]+)'", (ROOT / "meson.build").read_text())
+    assert attn.__version__ == attn.library_version == version
 
 
 def test_statuses():
-    raised = {name: _errors.EXCEPTIONS.get(code) for name, code in ENUMS["status_code"].items()}
-    assert raised == {
-        "ATTN_OK": None,
-        "ATTN_INVALID_ARGUMENT": ValueError,
-        "ATTN_UNSUPPORTED": NotImplementedError,
-        "ATTN_OUT_OF_MEMORY": MemoryError,
-        "ATTN_IO_ERROR": OSError,
-        "ATTN_BAD_FILE": attn.BadFileError,
-        "ATTN_STALE": attn.StaleError,
-        "ATTN_CANCELLED": attn.CancelledError,
-        "ATTN_NOT_FINITE": attn.NotFiniteError,
-    }
+    raised = {attn._library.lib.attn_status_name(n): kind for n, kind in _errors.EXCEPTIONS.items()}
+    assert len(raised) == len(_structs.STATUS_CODE) - 1
+    assert raised[b"invalid argument"] is ValueError
+    assert raised[b"out of memory"] is MemoryError

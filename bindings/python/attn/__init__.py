@@ -5,7 +5,7 @@ out as NumPy arrays. Float32 inputs are never copied, whatever their strides. Ca
 and threads may share every object.
 """
 
-from . import _library
+from . import _library, _structs
 from ._attention import Attention, AttentionGradients
 from ._backward import Gradients, Tape
 from ._context import (
@@ -33,7 +33,7 @@ from ._search import Search, SearchOptions
 from ._state import State
 from ._trainer import Report, Trainer
 
-__version__ = "1.0.0"
+__version__ = f"{_structs.VERSION_MAJOR}.{_structs.VERSION_MINOR}.{_structs.VERSION_PATCH}"
 #: The version of the library in use, and the name or path that it was loaded by.
 library_version: str = _library.lib.attn_version().decode()
 library_path: str = _library.path

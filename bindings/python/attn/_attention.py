@@ -140,10 +140,9 @@ class Attention(Module):
 
     def _create(self, config: dict[str, Any]) -> None:
         score, self._samples = config["score"], config["mode"] == "sample"
-        config["score"] = choice(score, "score", c.SCORES[:-1])
-        config["mode"] = choice(config["mode"], "mode", c.MODES)
+        choice(score, "score", [name for name in c.SCORE if name != "none"])
         config["flags"] = flags(c.ATTENTION_FLAGS, no_sum=not config.pop("location_sum"))
-        every = _projection_set(c.PROJECTIONS, "projections", 0)
+        every = _projection_set(c.PROJECTION, "projections", 0)
         config["projections"] = _projection_set(config["projections"], "projections", every)
         present = config["projections"] | _projection_set(_SCORE_PROJECTIONS.get(score, ()), "", 0)
         config["biases"] = _projection_set(config["biases"], "biases", present)
@@ -315,4 +314,4 @@ class Attention(Module):
 
 
 def _projection_set(chosen: bool | Iterable[str], name: str, every: int) -> int:
-    return every * chosen if isinstance(chosen, bool) else bit_set(chosen, name, c.PROJECTIONS)
+    return every * chosen if isinstance(chosen, bool) else bit_set(chosen, name, c.PROJECTION)

@@ -26,9 +26,9 @@ class Context(Handle):
     """
 
     def __init__(self, threads: int, gemm_mode: GemmMode) -> None:
-        mode = choice(gemm_mode, "mode", c.GEMM_MODES)
+        choice(gemm_mode, "mode", c.GEMM_MODE)
         settings = options(
-            c.ContextOptions, lib.attn_context_options_init, threads=threads, gemm_mode=mode
+            c.ContextOptions, lib.attn_context_options_init, threads=threads, gemm_mode=gemm_mode
         )
         self._gemm_mode = gemm_mode
         self._handle = Pointer(lib.attn_context_free)

@@ -62,7 +62,7 @@ def from_onnx(
 
 
 def _family(cell: CellKind) -> str:
-    choice(cell, "cell", c.CELLS)
+    choice(cell, "cell", c.CELL_KIND)
     return cell.partition("_")[0]
 
 

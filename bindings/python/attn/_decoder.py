@@ -29,7 +29,7 @@ from ._handle import Pointer, expect
 from ._hypothesis import Hypothesis, new_results, read_results
 from ._library import lib
 from ._linear import Activation
-from ._marshal import bit_set, choice, flags, integer, options, packer, seed_or_random, view
+from ._marshal import bit_set, flags, integer, options, packer, seed_or_random, view
 from ._memory import Memory
 from ._module import Module
 from ._recurrent import CellKind, lstm_pair
@@ -117,8 +117,6 @@ class Decoder(Module):
         self._attention = layer = None if layer is None else expect(layer, Attention, "attention")
         config["no_input_feeding"] = not config.pop("input_feeding")
         config["flags"] = flags(c.DECODER_FLAGS, **{n: config.pop(n) for n in c.DECODER_FLAGS})
-        enums = {"cell": c.CELLS, "wiring": c.WIRINGS, "readout_activation": c.ACTIVATIONS}
-        config |= {name: choice(config[name], name, names) for name, names in enums.items()}
         config["readout_inputs"] = bit_set(
             config["readout_inputs"], "readout_inputs", c.READOUT_INPUTS
         )

@@ -4,6 +4,7 @@ import errno
 import os
 
 from ._library import lib
+from ._structs import STATUS_CODE
 
 
 class BadFileError(ValueError):
@@ -23,14 +24,17 @@ class NotFiniteError(FloatingPointError):
 
 
 EXCEPTIONS: dict[int, type[Exception]] = {
-    1: ValueError,
-    2: NotImplementedError,
-    3: MemoryError,
-    4: OSError,
-    5: BadFileError,
-    6: StaleError,
-    7: CancelledError,
-    8: NotFiniteError,
+    STATUS_CODE.index(name): kind
+    for name, kind in (
+        ("invalid_argument", ValueError),
+        ("unsupported", NotImplementedError),
+        ("out_of_memory", MemoryError),
+        ("io_error", OSError),
+        ("bad_file", BadFileError),
+        ("stale", StaleError),
+        ("cancelled", CancelledError),
+        ("not_finite", NotFiniteError),
+    )
 }
 
 

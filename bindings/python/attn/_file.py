@@ -49,7 +49,7 @@ class File(Handle, Mapping[str, Array]):
             raise KeyError(name)
         handle, stored = self._open_handle(), c.Tensor()
         check(lib.attn_file_describe(handle, name.encode(), stored))
-        dtype = c.TYPES[stored.type - 1].replace("bfloat16", "float32")
+        dtype = c.TYPE[stored.type].replace("bfloat16", "float32")
         array = np.empty(shape_of(stored), dtype)
         check(lib.attn_file_read(handle, name.encode(), view(array, name)))
         return array

@@ -9,7 +9,7 @@ from ._context import run
 from ._errors import check
 from ._handle import Pointer, expect
 from ._library import lib
-from ._marshal import choice, flags, options, view
+from ._marshal import flags, options, view
 from ._module import Module
 
 Activation: TypeAlias = Literal["none", "tanh", "relu", "maxout"]
@@ -34,7 +34,6 @@ class Linear(Module):
 
     def _create(self, config: dict[str, Any]) -> None:
         config["flags"] = flags(c.LINEAR_FLAGS, no_bias=not config.pop("bias"))
-        config["activation"] = choice(config["activation"], "activation", c.ACTIVATIONS)
         settings = options(c.LinearOptions, lib.attn_linear_options_init, **config)
         handle = Pointer(lib.attn_linear_free)
         check(lib.attn_linear_create(settings, handle))

@@ -12,13 +12,14 @@ from numpy import ndarray
 
 from ._arrays import Array, Shape, address_of
 from ._errors import check
-from ._structs import MAX_RANK, TENSOR, TYPES, Tensor
+from ._structs import MAX_RANK, TYPE, Struct, Tensor
 
 Path: TypeAlias = "str | os.PathLike[str]"
 Bytes: TypeAlias = bytes | bytearray | memoryview
-Struct = TypeVar("Struct", bound=ctypes.Structure)
+Kind = TypeVar("Kind", bound=Struct)
 
-_TYPE_CODES = {np.dtype(name): code for code, name in enumerate(TYPES, 1) if name != "bfloat16"}
+TENSOR = ctypes.POINTER(Tensor)
+_TYPE_CODES = {np.dtype(n): code for code, n in enumerate(TYPE) if n not in ("", "bfloat16")}
 _TENSOR_SIZE = ctypes.sizeof(Tensor)
 _HEAD = struct.Struct(f"ii{MAX_RANK}q{MAX_RANK}q")  # All of a tensor but its data pointer.
 _write_tensor = struct.Struct(f"{_HEAD.size}sP").pack_into
@@ -137,15 +138,17 @@ def flags(names: Sequence[str], **switches: object) -> int:
     return bit_set([name for name, on in switches.items() if on], "flags", names)
 
 
-def options(kind: type[Struct], initialize: Callable[..., int], /, **values: Any) -> Struct:
-    """Build an options struct. A value of None leaves the library's default."""
+def options(kind: type[Kind], initialize: Callable[..., int], /, **values: Any) -> Kind:
+    """Build an options struct. Enums go by name. Elsewhere None leaves the library's default."""
     result = kind()
     check(initialize(result, ctypes.sizeof(kind)))
-    types = {field[0]: field[1] for field in kind._fields_}
+    types, enums = {field[0]: field[1] for field in kind._fields_}, dict(kind.enums)
     for name, value in values.items():
-        if value is None:
+        if name in enums:
+            setattr(result, name, choice(value, name, enums[name]))
+        elif value is None:
             continue
-        if types[name] is TENSOR:
+        elif types[name] is TENSOR:
             setattr(result, name, TENSOR(view(value, name)))
         elif types[name] is ctypes.c_float:
             setattr(result, name, real(value, name))
@@ -154,7 +157,13 @@ def options(kind: type[Struct], initialize: Callable[..., int], /, **values: Any
     return result
 
 
-def sized(kind: type[Struct]) -> Struct:
+def values_in(settings: Struct) -> dict[str, Any]:
+    """Undo `options`."""
+    values = {field[0]: getattr(settings, field[0]) for field in settings._fields_[1:]}
+    return values | {name: names[values[name]] for name, names in settings.enums}
+
+
+def sized(kind: type[Kind]) -> Kind:
     """Make a struct for the library to fill in."""
     return kind(ctypes.sizeof(kind))
 

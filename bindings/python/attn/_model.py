@@ -32,6 +32,7 @@ from ._marshal import (
     packer,
     seed_or_random,
     sized,
+    values_in,
 )
 from ._module import Module
 from ._recurrent import CellKind
@@ -44,15 +45,6 @@ if TYPE_CHECKING:
 Sentences: TypeAlias = Iterable[str | ArrayLike]
 Side: TypeAlias = Literal["source", "target"]
 
-_ENUMS = {
-    "cell": c.CELLS,
-    "wiring": c.WIRINGS,
-    "score": c.SCORES,
-    "mode": c.MODES,
-    "readout_activation": c.ACTIVATIONS,
-    "first_state": c.FIRST_STATES,
-    "fixed_context": c.FIXED_CONTEXTS,
-}
 _batch_args = packer(c.Batch)
 
 
@@ -122,7 +114,6 @@ class Model(Module):
     def _create(self, config: dict[str, Any]) -> None:
         config["unidirectional"] = not config.pop("bidirectional")
         config["flags"] = flags(c.MODEL_FLAGS, **{n: config.pop(n) for n in c.MODEL_FLAGS})
-        config |= {name: choice(config[name], name, names) for name, names in _ENUMS.items()}
         settings = options(c.ModelOptions, lib.attn_model_options_init, **config)
         handle = Pointer(lib.attn_model_free)
         check(lib.attn_model_create(settings, handle))
@@ -133,9 +124,9 @@ class Model(Module):
         self._assets = Assets(handle)
         resolved = sized(c.ModelOptions)
         check(lib.attn_model_get_options(handle, resolved))
-        config = {field[0]: getattr(resolved, field[0]) for field in resolved._fields_[2:]}
-        config |= {name: names[config[name]] for name, names in _ENUMS.items()}
-        config |= {name: bool(resolved.flags >> bit & 1) for bit, name in enumerate(c.MODEL_FLAGS)}
+        config = values_in(resolved)
+        bits = config.pop("flags")
+        config |= {name: bool(bits >> bit & 1) for bit, name in enumerate(c.MODEL_FLAGS)}
         config["bidirectional"] = not config.pop("unidirectional")
         self._config = config
 

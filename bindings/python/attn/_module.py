@@ -162,7 +162,7 @@ class Module:
         self, scheme: Literal["uniform", "paper"] = "uniform", *, seed: int | None = None
     ) -> None:
         """Draw every parameter anew, as PyTorch does or as Bahdanau et al. did."""
-        code = choice(scheme, "scheme", c.INITIALIZATIONS)
+        code = choice(scheme, "scheme", c.INITIALIZATION)
         self._change(lib.attn_parameters_initialize, code, seed_or_random(seed))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -133,7 +133,8 @@ class Cell(_Recurrent):
         self._setup(locals())
 
     def _create(self, config: dict[str, Any]) -> None:
-        config["kind"] = choice(config.pop("cell"), "cell", c.CELLS)
+        choice(config["cell"], "cell", c.CELL_KIND)
+        config["kind"] = config.pop("cell")
         config["flags"] = flags(c.CELL_FLAGS, no_bias=not config.pop("bias"))
         settings = options(c.CellOptions, lib.attn_cell_options_init, **config)
         handle = Pointer(lib.attn_cell_free)
@@ -192,7 +193,6 @@ class Encoder(_Recurrent):
 
     def _create(self, config: dict[str, Any]) -> None:
         both = bool(config.pop("bidirectional"))
-        config["cell"] = choice(config["cell"], "cell", c.CELLS)
         config["flags"] = flags(c.ENCODER_FLAGS, no_bias=not config.pop("bias"), bidirectional=both)
         settings = options(c.EncoderOptions, lib.attn_encoder_options_init, **config)
         handle = Pointer(lib.attn_encoder_free)

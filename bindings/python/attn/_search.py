@@ -24,7 +24,7 @@ from ._errors import check
 from ._handle import Handle, Pointer
 from ._hypothesis import Hypothesis, new_results, read_results
 from ._library import lib
-from ._marshal import choice, flags, integer, options, packer, seed_or_random
+from ._marshal import flags, integer, options, packer, seed_or_random
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -102,9 +102,6 @@ def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> 
     values["seed"] = seed_or_random(values.get("seed"))
     if "max_length" in values:
         values.setdefault("max_length_ratio", 0)
-    for name, names in (("length_penalty", c.LENGTH_PENALTIES), ("stopping", c.STOPPING)):
-        if name in values:
-            values[name] = choice(values[name], name, names)
     if isinstance(values.get("banned"), set | frozenset):
         values["banned"] = list(values["banned"])
     for name in ("banned", "streams", "source_lengths"):
@@ -182,7 +179,7 @@ class Search(Handle):
         """
         scores = floats(scores, "scores")
         args = _advance_args(
-            flags(c.SEARCH_ARGS_FLAGS, logits=logits),
+            flags(c.SEARCH_ARGS_FLAGS, are_logits=logits),
             scores,
             optional_floats(weights, "weights"),
             optional_floats(attachments, "attachments"),

@@ -26,7 +26,7 @@ class _Part:
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
-        self._code = c.STATE_PARTS.index(name)
+        self._code = c.STATE_PART.index(name)
 
     def __get__(self, state: State | None, owner: type | None = None) -> Floats:
         if state is None:

@@ -1,4 +1,7 @@
-"""The structs and constants of libattn's headers, under the same names less their prefix."""
+"""The structs and constants of the headers, under the same names less their prefix.
+
+Written by scripts/declarations.py from the headers. Do not edit.
+"""
 
 from ctypes import (
     POINTER,
@@ -11,230 +14,390 @@ from ctypes import (
     c_uint64,
     c_void_p,
 )
-from typing import Any
+from typing import ClassVar
 
 VERSION_MAJOR = 1
 VERSION_MINOR = 0
+VERSION_PATCH = 0
+MAX_THREADS = 256
+MAX_BEAM = 4096
 MAX_RANK = 4
 
-# The names of an enum's values, from 0.
-ACTIVATIONS = ("none", "tanh", "relu", "maxout")
+# The names of an enum's values from 0, or of a set's bits from the lowest.
+SCORE = ("scaled", "dot", "additive", "general", "location", "none")
+MODE = ("soft", "hard", "sample")
 CAUSAL = ("none", "top_left", "bottom_right")
-CELLS = ("rnn", "rnn_relu", "gru", "gru_reset_before", "lstm")
-ESTIMATORS = ("straight_through", "reinforce")
-FIRST_STATES = ("bridge", "last", "zero", "mean")
-FIXED_CONTEXTS = ("both", "forward", "none")
-GEMM_MODES = ("auto", "blas", "deterministic")
-INITIALIZATIONS = ("uniform", "paper")
-LENGTH_PENALTIES = ("none", "average", "gnmt")
-MODES = ("soft", "hard", "sample")
-OPTIMIZERS = ("adam", "adadelta", "sgd")
-SCORES = ("scaled", "dot", "additive", "general", "location", "none")
-STATE_PARTS = ("hidden", "cell", "context", "weights", "weight_sum", "combined")
-STOPPING = ("beam_ended", "exact")
-WIRINGS = ("bahdanau", "luong", "conditional")
-
-# The names of an enum's values, from 1.
-TYPES = ("float32", "int32", "int64", "bool", "float16", "bfloat16", "float64", "uint8")
-
-# The names of a set's bits, from the lowest.
-ASSIGN_FLAGS = ("missing", "extra")
+PROJECTION = ("query", "key", "value", "output")
 ATTENTION_FLAGS = ("no_sum",)
+STATUS_CODE = (
+    "ok",
+    "invalid_argument",
+    "unsupported",
+    "out_of_memory",
+    "io_error",
+    "bad_file",
+    "stale",
+    "cancelled",
+    "not_finite",
+)
+CELL_KIND = ("rnn", "rnn_relu", "gru", "gru_reset_before", "lstm")
 CELL_FLAGS = ("no_bias",)
+GEMM_MODE = ("auto", "blas", "deterministic")
+WIRING = ("bahdanau", "luong", "conditional")
+READOUT_INPUTS = ("state", "input", "context")
 DECODER_FLAGS = ("context_first", "one_hot", "tie_output", "no_input_feeding", "combine_bias")
 ENCODER_FLAGS = ("no_bias", "bidirectional")
 HYPOTHESIS_FLAGS = ("cut_off",)
+ACTIVATION = ("none", "tanh", "relu", "maxout")
 LINEAR_FLAGS = ("no_bias",)
+FIRST_STATE = ("bridge", "last", "zero", "mean")
+FIXED_CONTEXT = ("both", "forward", "none")
 MODEL_FLAGS = ("unidirectional", "tie_output", "tie_source")
-PROJECTIONS = ("query", "key", "value", "output")
-READOUT_INPUTS = ("state", "input", "context")
-SEARCH_ARGS_FLAGS = ("logits",)
+INITIALIZATION = ("uniform", "paper")
+ASSIGN_FLAGS = ("missing", "extra")
+LENGTH_PENALTY = ("none", "average", "gnmt")
+STOPPING = ("beam_ended", "exact")
 SEARCH_FLAGS = ("sample", "keep_weights")
+SEARCH_ARGS_FLAGS = ("are_logits",)
+STATE_PART = ("hidden", "cell", "context", "weights", "weight_sum", "combined")
+TYPE = ("", "float32", "int32", "int64", "bool", "float16", "bfloat16", "float64", "uint8")
+OPTIMIZER = ("adam", "adadelta", "sgd")
+ESTIMATOR = ("straight_through", "reinforce")
 
 
-def _fields(*runs: tuple[Any, str]) -> list[tuple[str, Any]]:
-    """Spell out runs of fields that share a type."""
-    return [(name, kind) for kind, names in runs for name in names.split()]
+class Struct(Structure):
+    #: Each field that holds an enum, and the names of its values.
+    enums: ClassVar[tuple[tuple[str, tuple[str, ...]], ...]] = ()
 
 
-class Tensor(Structure):
-    _fields_ = _fields(
-        (c_int32, "type rank"), (c_int64 * MAX_RANK, "shape strides"), (c_void_p, "data")
+class AttentionOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("score", c_int32),
+        ("mode", c_int32),
+        ("projections", c_uint32),
+        ("biases", c_uint32),
+        ("query_dim", c_int32),
+        ("key_dim", c_int32),
+        ("value_dim", c_int32),
+        ("hidden_dim", c_int32),
+        ("output_dim", c_int32),
+        ("heads", c_int32),
+        ("key_heads", c_int32),
+        ("location_filters", c_int32),
+        ("location_window", c_int32),
+        ("scale", c_float),
+    )
+    enums = (("score", SCORE), ("mode", MODE))
+
+
+class Tensor(Struct):
+    _fields_ = (
+        ("type", c_int32),
+        ("rank", c_int32),
+        ("shape", c_int64 * MAX_RANK),
+        ("strides", c_int64 * MAX_RANK),
+        ("data", c_void_p),
+    )
+    enums = (("type", TYPE),)
+
+
+class AttentionArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("causal", c_int32),
+        ("seed", c_uint64),
+        ("queries", POINTER(Tensor)),
+        ("keys", POINTER(Tensor)),
+        ("values", POINTER(Tensor)),
+        ("memory", c_void_p),
+        ("items", POINTER(Tensor)),
+        ("key_lengths", POINTER(Tensor)),
+        ("mask", POINTER(Tensor)),
+        ("streams", POINTER(Tensor)),
+        ("history", POINTER(Tensor)),
+        ("output", POINTER(Tensor)),
+        ("weights", POINTER(Tensor)),
+        ("tape", c_void_p),
+    )
+    enums = (("causal", CAUSAL),)
+
+
+class AttentionBackwardArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("output_gradient", POINTER(Tensor)),
+        ("weights_gradient", POINTER(Tensor)),
+        ("queries_gradient", POINTER(Tensor)),
+        ("keys_gradient", POINTER(Tensor)),
+        ("values_gradient", POINTER(Tensor)),
+        ("history_gradient", POINTER(Tensor)),
+        ("gradients", c_void_p),
     )
 
 
-TENSOR = POINTER(Tensor)
+class CellOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("kind", c_int32),
+        ("input_dim", c_int32),
+        ("hidden_dim", c_int32),
+        ("layers", c_int32),
+    )
+    enums = (("kind", CELL_KIND),)
 
 
-class ContextOptions(Structure):
-    _fields_ = _fields((c_uint32, "size"), (c_int32, "threads gemm_mode"))
-
-
-class AttentionOptions(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_int32, "score mode"),
-        (c_uint32, "projections biases"),
-        (c_int32, "query_dim key_dim value_dim hidden_dim output_dim heads key_heads"),
-        (c_int32, "location_filters location_window"),
-        (c_float, "scale"),
+class RecurrentArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("input", POINTER(Tensor)),
+        ("lengths", POINTER(Tensor)),
+        ("hidden", POINTER(Tensor)),
+        ("cell", POINTER(Tensor)),
+        ("output", POINTER(Tensor)),
+        ("next_hidden", POINTER(Tensor)),
+        ("next_cell", POINTER(Tensor)),
+        ("tape", c_void_p),
     )
 
 
-class AttentionArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size"),
-        (c_int32, "causal"),
-        (c_uint64, "seed"),
-        (TENSOR, "queries keys values"),
-        (c_void_p, "memory"),
-        (TENSOR, "items key_lengths mask streams history output weights"),
-        (c_void_p, "tape"),
+class RecurrentBackwardArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("output_gradient", POINTER(Tensor)),
+        ("next_hidden_gradient", POINTER(Tensor)),
+        ("next_cell_gradient", POINTER(Tensor)),
+        ("input_gradient", POINTER(Tensor)),
+        ("hidden_gradient", POINTER(Tensor)),
+        ("cell_gradient", POINTER(Tensor)),
+        ("gradients", c_void_p),
     )
 
 
-class AttentionBackwardArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (TENSOR, "output_gradient weights_gradient"),
-        (TENSOR, "queries_gradient keys_gradient values_gradient history_gradient"),
-        (c_void_p, "gradients"),
+class ContextOptions(Struct):
+    _fields_ = (("size", c_uint32), ("threads", c_int32), ("gemm_mode", c_int32))
+    enums = (("gemm_mode", GEMM_MODE),)
+
+
+class DecoderOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("wiring", c_int32),
+        ("cell", c_int32),
+        ("layers", c_int32),
+        ("vocabulary", c_int32),
+        ("input_dim", c_int32),
+        ("hidden_dim", c_int32),
+        ("context_dim", c_int32),
+        ("output_dim", c_int32),
+        ("readout_inputs", c_uint32),
+        ("readout_dim", c_int32),
+        ("readout_activation", c_int32),
+    )
+    enums = (("wiring", WIRING), ("cell", CELL_KIND), ("readout_activation", ACTIVATION))
+
+
+class DecoderArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("state", c_void_p),
+        ("inputs", POINTER(Tensor)),
+        ("lengths", POINTER(Tensor)),
+        ("logits", POINTER(Tensor)),
+        ("weights", POINTER(Tensor)),
+        ("tape", c_void_p),
     )
 
 
-class LinearOptions(Structure):
-    _fields_ = _fields((c_uint32, "size flags"), (c_int32, "input_dim output_dim activation"))
-
-
-class EmbeddingOptions(Structure):
-    _fields_ = _fields((c_uint32, "size"), (c_int32, "vocabulary dim"))
-
-
-class CellOptions(Structure):
-    _fields_ = _fields((c_uint32, "size flags"), (c_int32, "kind input_dim hidden_dim layers"))
-
-
-class EncoderOptions(Structure):
-    _fields_ = _fields((c_uint32, "size flags"), (c_int32, "cell input_dim hidden_dim layers"))
-
-
-class RecurrentArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (TENSOR, "input lengths hidden cell output next_hidden next_cell"),
-        (c_void_p, "tape"),
+class DecoderBackwardArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("logits_gradient", POINTER(Tensor)),
+        ("inputs_gradient", POINTER(Tensor)),
+        ("hidden_gradient", POINTER(Tensor)),
+        ("cell_gradient", POINTER(Tensor)),
+        ("keys_gradient", POINTER(Tensor)),
+        ("values_gradient", POINTER(Tensor)),
+        ("context_gradient", POINTER(Tensor)),
+        ("gradients", c_void_p),
     )
 
 
-class RecurrentBackwardArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (TENSOR, "output_gradient next_hidden_gradient next_cell_gradient"),
-        (TENSOR, "input_gradient hidden_gradient cell_gradient"),
-        (c_void_p, "gradients"),
+class EmbeddingOptions(Struct):
+    _fields_ = (("size", c_uint32), ("vocabulary", c_int32), ("dim", c_int32))
+
+
+class EncoderOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("cell", c_int32),
+        ("input_dim", c_int32),
+        ("hidden_dim", c_int32),
+        ("layers", c_int32),
+    )
+    enums = (("cell", CELL_KIND),)
+
+
+class Hypothesis(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("length", c_int32),
+        ("source_length", c_int32),
+        ("attachment_dim", c_int32),
+        ("rank", c_int32),
+        ("score", c_float),
+        ("log_probability", c_float),
+        ("tokens", c_void_p),
+        ("token_scores", c_void_p),
+        ("weights", c_void_p),
+        ("attachments", c_void_p),
     )
 
 
-class DecoderOptions(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_int32, "wiring cell layers vocabulary input_dim hidden_dim context_dim output_dim"),
-        (c_uint32, "readout_inputs"),
-        (c_int32, "readout_dim readout_activation"),
+class LinearOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("input_dim", c_int32),
+        ("output_dim", c_int32),
+        ("activation", c_int32),
+    )
+    enums = (("activation", ACTIVATION),)
+
+
+class ModelOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("source_vocabulary", c_int32),
+        ("target_vocabulary", c_int32),
+        ("start_id", c_int32),
+        ("end_id", c_int32),
+        ("embedding_dim", c_int32),
+        ("encoder_dim", c_int32),
+        ("decoder_dim", c_int32),
+        ("encoder_layers", c_int32),
+        ("decoder_layers", c_int32),
+        ("cell", c_int32),
+        ("wiring", c_int32),
+        ("score", c_int32),
+        ("mode", c_int32),
+        ("attention_dim", c_int32),
+        ("heads", c_int32),
+        ("readout_dim", c_int32),
+        ("readout_activation", c_int32),
+        ("first_state", c_int32),
+        ("fixed_context", c_int32),
+    )
+    enums = (
+        ("cell", CELL_KIND),
+        ("wiring", WIRING),
+        ("score", SCORE),
+        ("mode", MODE),
+        ("readout_activation", ACTIVATION),
+        ("first_state", FIRST_STATE),
+        ("fixed_context", FIXED_CONTEXT),
     )
 
 
-class DecoderArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_void_p, "state"),
-        (TENSOR, "inputs lengths logits weights"),
-        (c_void_p, "tape"),
+class Batch(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("source", POINTER(Tensor)),
+        ("source_lengths", POINTER(Tensor)),
+        ("target", POINTER(Tensor)),
+        ("target_lengths", POINTER(Tensor)),
     )
 
 
-class DecoderBackwardArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (TENSOR, "logits_gradient inputs_gradient hidden_gradient cell_gradient"),
-        (TENSOR, "keys_gradient values_gradient context_gradient"),
-        (c_void_p, "gradients"),
+class SearchOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("seed", c_uint64),
+        ("beam", c_int32),
+        ("n_best", c_int32),
+        ("start_id", c_int32),
+        ("end_id", c_int32),
+        ("min_length", c_int32),
+        ("max_length", c_int32),
+        ("max_length_ratio", c_float),
+        ("length_penalty", c_int32),
+        ("length_alpha", c_float),
+        ("stopping", c_int32),
+        ("coverage_penalty", c_float),
+        ("no_repeat_ngram", c_int32),
+        ("temperature", c_float),
+        ("top_k", c_int32),
+        ("top_p", c_float),
+        ("attachment_dim", c_int32),
+        ("banned", POINTER(Tensor)),
+        ("prefixes", POINTER(Tensor)),
+        ("streams", POINTER(Tensor)),
+        ("source_lengths", POINTER(Tensor)),
+    )
+    enums = (("length_penalty", LENGTH_PENALTY), ("stopping", STOPPING))
+
+
+class SearchArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("scores", POINTER(Tensor)),
+        ("weights", POINTER(Tensor)),
+        ("attachments", POINTER(Tensor)),
     )
 
 
-class StateArgs(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size"),
-        (c_int32, "rows"),
-        (c_uint64, "seed"),
-        (c_void_p, "memory"),
-        (TENSOR, "items streams hidden"),
+class StateArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("rows", c_int32),
+        ("seed", c_uint64),
+        ("memory", c_void_p),
+        ("items", POINTER(Tensor)),
+        ("streams", POINTER(Tensor)),
+        ("hidden", POINTER(Tensor)),
     )
 
 
-class SearchOptions(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_uint64, "seed"),
-        (c_int32, "beam n_best start_id end_id min_length max_length"),
-        (c_float, "max_length_ratio"),
-        (c_int32, "length_penalty"),
-        (c_float, "length_alpha"),
-        (c_int32, "stopping"),
-        (c_float, "coverage_penalty"),
-        (c_int32, "no_repeat_ngram"),
-        (c_float, "temperature"),
-        (c_int32, "top_k"),
-        (c_float, "top_p"),
-        (c_int32, "attachment_dim"),
-        (TENSOR, "banned prefixes streams source_lengths"),
+class TrainerOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("optimizer", c_int32),
+        ("seed", c_uint64),
+        ("learning_rate", c_float),
+        ("beta1", c_float),
+        ("beta2", c_float),
+        ("epsilon", c_float),
+        ("weight_decay", c_float),
+        ("clip_norm", c_float),
+        ("label_smoothing", c_float),
+        ("embedding_dropout", c_float),
+        ("annotation_dropout", c_float),
+        ("readout_dropout", c_float),
+        ("average_decay", c_float),
+        ("estimator", c_int32),
     )
+    enums = (("optimizer", OPTIMIZER), ("estimator", ESTIMATOR))
 
 
-class SearchArgs(Structure):
-    _fields_ = _fields((c_uint32, "size flags"), (TENSOR, "scores weights attachments"))
-
-
-class Hypothesis(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_int32, "length source_length attachment_dim rank"),
-        (c_float, "score log_probability"),
-        (c_void_p, "tokens token_scores weights attachments"),
-    )
-
-
-class ModelOptions(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"),
-        (c_int32, "source_vocabulary target_vocabulary start_id end_id"),
-        (c_int32, "embedding_dim encoder_dim decoder_dim encoder_layers decoder_layers"),
-        (c_int32, "cell wiring score mode attention_dim heads"),
-        (c_int32, "readout_dim readout_activation first_state fixed_context"),
-    )
-
-
-class Batch(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size flags"), (TENSOR, "source source_lengths target target_lengths")
-    )
-
-
-class TrainerOptions(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size"),
-        (c_int32, "optimizer"),
-        (c_uint64, "seed"),
-        (c_float, "learning_rate beta1 beta2 epsilon weight_decay clip_norm label_smoothing"),
-        (c_float, "embedding_dropout annotation_dropout readout_dropout average_decay"),
-        (c_int32, "estimator"),
-    )
-
-
-class Report(Structure):
-    _fields_ = _fields(
-        (c_uint32, "size"),
-        (c_float, "gradient_norm"),
-        (c_int64, "tokens"),
-        (c_double, "loss cross_entropy"),
+class Report(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("gradient_norm", c_float),
+        ("tokens", c_int64),
+        ("loss", c_double),
+        ("cross_entropy", c_double),
     )

@@ -20,12 +20,12 @@ from ._marshal import (
     bytes_at,
     c_bytes,
     c_path,
-    choice,
     integer,
     options,
     real,
     seed_or_random,
     sized,
+    values_in,
 )
 from ._model import Model, Sentences, pack_batch
 
@@ -88,8 +88,6 @@ class Trainer:
     ) -> None:
         given = locals()
         values = {field[0]: given[field[0]] for field in c.TrainerOptions._fields_[1:]}
-        values["optimizer"] = choice(optimizer, "optimizer", c.OPTIMIZERS)
-        values["estimator"] = choice(estimator, "estimator", c.ESTIMATORS)
         values["seed"] = seed_or_random(seed)
         settings = options(c.TrainerOptions, lib.attn_trainer_options_init, **values)
         handle = Pointer(lib.attn_trainer_free)
@@ -151,10 +149,7 @@ class Trainer:
         """The constructor's arguments but the model, with every default resolved."""
         resolved = sized(c.TrainerOptions)
         check(self._read(lib.attn_trainer_get_options, resolved))
-        config = {field[0]: getattr(resolved, field[0]) for field in resolved._fields_[1:]}
-        config["optimizer"] = c.OPTIMIZERS[resolved.optimizer]
-        config["estimator"] = c.ESTIMATORS[resolved.estimator]
-        return config
+        return values_in(resolved)
 
     @property
     def learning_rate(self) -> float:

@@ -2,7 +2,7 @@
 %{!?blas:%global blas flexiblas}
 
 Name:           libattn
-Version:        1.0.0
+Version:        1.1.0
 Release:        1%{?dist}
 Summary:        Attention and recurrent encoder-decoders for CPUs
 License:        MIT
@@ -101,5 +101,8 @@ ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn \
 %{python3_sitelib}/attn/
 
 %changelog
+* Sat Dec 26 2026 libattn maintainers <libattn@example.org> - 1.1.0-1
+- New upstream release.
+
 * Fri Dec 25 2026 libattn maintainers <libattn@example.org> - 1.0.0-1
 - Initial release

@@ -62,13 +62,13 @@ def _prose(comment: str) -> str:
 def _members(body: str) -> list[Member]:
     members: list[Member] = []
     text = ""
-    for piece in map(str.strip, re.findall(rf"(?s){_COMMENT}|[^;,/]+", body)):
+    for piece in map(str.strip, re.findall(rf"(?s){_COMMENT}|(?:\([^)]*\)|[^;,/])+", body)):
         if piece.startswith("/**<"):
             members[-1].text = _prose(piece)
         elif piece.startswith("/*"):
             text = _prose(piece)
         elif piece:
-            name = re.findall(r"\w+", re.split(r"[=\[]", piece)[0])[-1]
+            name = re.findall(r"\w+", re.split(r"[=\[)]", piece)[0])[-1]
             members.append(Member(name, " ".join(piece.split()), text))
             text = ""
     return members

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define ATTN_VERSION_MAJOR 1
-#define ATTN_VERSION_MINOR 0
+#define ATTN_VERSION_MINOR 1
 #define ATTN_VERSION_PATCH 0
 
 #ifdef __GNUC__

@@ -30,8 +30,13 @@ enum attn_length_penalty {
 };
 
 enum attn_stopping {
-    ATTN_STOP_BEAM_ENDED = 0, /**< When `beam` hypotheses have ended. */
-    ATTN_STOP_EXACT = 1       /**< When no live hypothesis can still enter the n best. */
+    /** When `beam` hypotheses have ended. Poor ones count too, so this can drop the best one half
+     * way. It is the default for compatibility; ATTN_STOP_BEAM_SETTLED is recommended. */
+    ATTN_STOP_BEAM_ENDED = 0,
+    ATTN_STOP_EXACT = 1, /**< When no live hypothesis can still enter the n best. */
+    /** When `beam` hypotheses have ended, and no live one, at its present length, outranks the best
+     * of them. @since 1.1 */
+    ATTN_STOP_BEAM_SETTLED = 2
 };
 
 enum attn_search_flags {
@@ -77,6 +82,12 @@ typedef struct attn_search_options {
     const attn_tensor *streams;
     /** Optional: integers [items]. Without it they are 0, or what the decoder or model knows. */
     const attn_tensor *source_lengths;
+    /** Optional, for attn_decoder_search() and attn_model_translate(). After each step they call
+     * it, on the calling thread, for each item that took the step, with all the tokens that its
+     * best hypothesis is now sure to start with. It must not use the call's context. A result other
+     * than 0 ends the call with ATTN_CANCELLED. @since 1.1 */
+    int32_t (*progress)(void *user, int32_t item, const int32_t *tokens, int32_t count);
+    void *user; /**< Passed to `progress`. @since 1.1 */
 } attn_search_options;
 
 enum attn_search_args_flags {

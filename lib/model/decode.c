@@ -5,7 +5,7 @@
 #include "layers/decoder/state.h"
 #include "layers/embedding.h"
 #include "model/pass.h"
-#include "search/search.h"
+#include "search/stepper.h"
 
 static attn_status check_search(const attn_decoder *decoder, const attn_search_options *options)
 {
@@ -21,40 +21,44 @@ static attn_status check_search(const attn_decoder *decoder, const attn_search_o
     return ATTN_OK;
 }
 
-static attn_search *create_search(struct worker *worker, const attn_decoder *decoder, int64_t items,
-                                  const int32_t *source_lengths, const int64_t *streams,
-                                  attn_search_options options)
+struct decoder_stepper {
+    struct stepper stepper;
+    const attn_decoder *decoder;
+    struct decoding decoding;
+    void *blocks[2]; /* Rows move from one to the other as the beams are reordered. */
+};
+
+static struct matrix step(struct worker *worker, struct stepper *stepper, struct live_rows rows,
+                          struct matrix logits)
 {
-    attn_tensor lengths_view = tensor_packed(ATTN_INT32, source_lengths, 1, &items);
-    attn_tensor streams_view = tensor_packed(ATTN_INT64, streams, 1, &items);
-    options.source_lengths = options.source_lengths ? options.source_lengths : &lengths_view;
-    options.streams = options.streams ? options.streams : &streams_view;
-    attn_search *search = NULL;
-    ensure(worker,
-           attn_search_create(&options, (int32_t)items, decoder->options.output_dim, &search));
-    return call_own(worker, search);
+    struct decoder_stepper *self = (struct decoder_stepper *)stepper;
+    size_t mark = scratch_mark(worker);
+    struct matrix inputs = scratch_matrix(worker, rows.count, self->decoder->options.input_dim);
+    self->decoding = decoding_select(self->blocks[self->decoding.step % 2], &self->decoding,
+                                     rows.parents, rows.count);
+    embed(self->decoder->embedding, rows.tokens, inputs);
+    decoder_step(worker, self->decoder, &self->decoding, inputs, logits);
+    scratch_rewind(worker, mark);
+    return parts_of(self->decoder, self->decoding.state).weights;
 }
 
-static attn_hypotheses *run_search(struct worker *worker, const attn_decoder *decoder,
-                                   attn_search *search, struct decoding decoding, int32_t beam)
+static struct stepper *start_decoding(struct worker *worker, const attn_decoder *decoder,
+                                      const struct decoding *start, const int32_t *source_lengths,
+                                      int32_t beam)
 {
-    /* Rows move between two blocks as the beams are reordered. */
-    int64_t size = decoding_size(decoding.state.rows * beam, decoding.state.columns);
-    void *blocks[2] = {scratch(worker, size, 1), scratch(worker, size, 1)};
-    for (int64_t rows, turn = 0; (rows = attn_search_rows(search)) > 0; turn = 1 - turn) {
-        size_t mark = scratch_mark(worker);
-        struct matrix inputs = scratch_matrix(worker, rows, decoder->options.input_dim);
-        struct matrix logits = scratch_lined(worker, rows, decoder->options.output_dim);
-        decoding = decoding_select(blocks[turn], &decoding, attn_search_parents(search), rows);
-        embed(decoder->embedding, attn_search_tokens(search), inputs);
-        decoder_step(worker, decoder, &decoding, inputs, logits);
-        search_advance(worker, search, logits, true, parts_of(decoder, decoding.state).weights,
-                       NO_MATRIX);
-        scratch_rewind(worker, mark);
-    }
-    attn_hypotheses *hypotheses = NULL;
-    ensure(worker, attn_search_finish(search, &hypotheses));
-    return hypotheses;
+    int64_t size = decoding_size(start->state.rows * beam, start->state.columns);
+    struct decoder_stepper *self = scratch(worker, 1, sizeof *self);
+    *self = (struct decoder_stepper){
+        .stepper = {.step = step,
+                    .items = (int32_t)start->state.rows,
+                    .vocabulary = decoder->options.output_dim,
+                    .source_lengths = source_lengths,
+                    .streams = start->streams},
+        .decoder = decoder,
+        .decoding = *start,
+        .blocks = {scratch(worker, size, 1), scratch(worker, size, 1)},
+    };
+    return &self->stepper;
 }
 
 attn_status attn_decoder_search(attn_context *context, const attn_decoder *decoder,
@@ -72,10 +76,8 @@ attn_status attn_decoder_search(attn_context *context, const attn_decoder *decod
     int32_t *lengths = scratch(worker, start->state.rows, sizeof *lengths);
     for (int64_t i = 0; i < start->state.rows; i++)
         lengths[i] = start->keyset ? start->keyset->lengths[start->items[i]] : 0;
-    *hypotheses = run_search(
-        worker, decoder,
-        create_search(worker, decoder, start->state.rows, lengths, start->streams, known), *start,
-        known.beam);
+    *hypotheses =
+        search_run(worker, start_decoding(worker, decoder, start, lengths, known.beam), known);
     return call_end(context);
 }
 
@@ -91,13 +93,12 @@ attn_status attn_model_translate(attn_context *context, const attn_model *model,
     known.start_id = known.start_id == -1 ? model->options.start_id : known.start_id;
     known.end_id = known.end_id == -1 ? model->options.end_id : known.end_id;
     TRY(check_search(model->decoder, &known));
+    TRY(CHECK_OPTIONAL(known.streams, "streams", INTEGERS, sources.source->shape[0]));
 
     CALL_BEGIN(context, worker);
     struct encoding encoding = {0};
     encode(worker, model, &sources, &(struct training){0}, &encoding);
     struct decoding *start = &encoding.start;
-    attn_search *search = create_search(worker, model->decoder, start->state.rows,
-                                        encoding.pass.layout.lengths, start->streams, known);
     /* A translation has about as many steps as its source has values. Summing very many folded
      * values would cost more than it saves, and the choice must not show in deterministic results.
      */
@@ -109,6 +110,9 @@ attn_status attn_model_translate(attn_context *context, const attn_model *model,
     start->seed = known.seed;
     for (int64_t i = 0; known.streams && i < start->state.rows; i++)
         start->streams[i] = integer_at(known.streams, i);
-    *hypotheses = run_search(worker, model->decoder, search, *start, known.beam);
+    *hypotheses = search_run(
+        worker,
+        start_decoding(worker, model->decoder, start, encoding.pass.layout.lengths, known.beam),
+        known);
     return call_end(context);
 }

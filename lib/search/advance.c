@@ -11,7 +11,7 @@
 struct share {
     alignas(CACHE_LINE) int32_t item;
     int32_t first_row, rows;
-    struct shortlist list;
+    struct top_k list;
 };
 
 struct step {
@@ -56,7 +56,7 @@ static void list_row(struct worker *worker, const struct step *step, struct shar
 {
     const attn_search *search = step->search;
     const struct item *item = &search->items[share->item];
-    struct shortlist *list = &share->list;
+    struct top_k *list = &share->list;
     struct row row =
         row_prepare(worker, search, index, row_of(step->scores, index), step->are_logits);
     /* An item's one row branches into all its samples at the first token that is not forced. */
@@ -90,17 +90,17 @@ static void merge_shares(struct step *step)
             step->shares[merged++] = share;
             continue;
         }
-        struct shortlist *list = &step->shares[merged - 1].list;
+        struct top_k *list = &step->shares[merged - 1].list;
         for (int32_t k = 0; k < share.list.count; k++) {
             if (is_sampling(step->search))
                 list->entries[list->count++] = share.list.entries[k];
             else
-                (void)shortlist_offer(list, share.list.entries[k]);
+                (void)top_k_offer(list, share.list.entries[k]);
         }
     }
     step->share_count = merged;
     for (int32_t i = 0; i < merged && !is_sampling(step->search); i++)
-        shortlist_sort(&step->shares[i].list);
+        top_k_sort(&step->shares[i].list);
 }
 
 static const float *record_row(struct worker *worker, const struct step *step, int32_t row)
@@ -157,6 +157,9 @@ static bool goes_on(const attn_search *search, const struct item *item, const st
         return true;
     if (search->options.stopping == ATTN_STOP_EXACT)
         return could_rank(search, item, leader);
+    if (search->options.stopping == ATTN_STOP_BEAM_SETTLED)
+        return could_rank(search, item, leader) &&
+               (item->ended < search->options.beam || outranks(search, item, leader));
     return item->ended < search->options.beam;
 }
 
@@ -185,6 +188,7 @@ static void extend_item(struct step *step, const struct share *share)
     for (int32_t i = 0; rows == 0 && item->ended == 0 && i < item->rows; i++)
         ranking_add(&item->best, search, item, search->nodes[item->first_row + i]);
 
+    item->steps++;
     item->first_row = first_row;
     item->rows = rows > 0 && goes_on(search, item, search->next_nodes[first_row]) ? rows : 0;
     step->next_rows += item->rows;

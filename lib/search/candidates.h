@@ -13,16 +13,16 @@ struct candidate {
 
 /* The best of the candidates offered. Their order is total, so what is kept does not depend on how
  * the rows were shared among threads. A heap with the worst at the top, until it is sorted. */
-struct shortlist {
+struct top_k {
     struct candidate *entries;
     int32_t count, capacity;
 };
 
 /* Returns whether the candidate was kept. */
-bool shortlist_offer(struct shortlist *list, struct candidate candidate);
+bool top_k_offer(struct top_k *list, struct candidate candidate);
 
 /* Puts the best first. */
-void shortlist_sort(struct shortlist *list);
+void top_k_sort(struct top_k *list);
 
 /* The model's scores for a live row. A token's log-probability is values[token] - max - log_sum. */
 struct row {
@@ -40,10 +40,10 @@ struct row row_prepare(struct worker *worker, const attn_search *search, int32_t
 struct candidate row_candidate(const struct row *row, int32_t token);
 
 /* Offers every token that is neither banned nor impossible. */
-void row_offer(const struct row *row, struct shortlist *list);
+void row_offer(const struct row *row, struct top_k *list);
 
 /* Appends a draw for each of `count` samples from the row's own on, unless no token is possible. */
 void row_sample(struct worker *worker, const attn_search *search, const struct row *row,
-                int32_t count, struct shortlist *list);
+                int32_t count, struct top_k *list);
 
 #endif

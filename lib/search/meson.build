@@ -1,9 +1,10 @@
 library_sources += files(
   'advance.c',
   'hypotheses.c',
+  'loop.c',
   'ranking.c',
   'row.c',
   'sample.c',
   'search.c',
-  'shortlist.c',
+  'top_k.c',
 )

@@ -54,6 +54,12 @@ bool could_rank(const attn_search *search, const struct item *item, const struct
     return bound > item->best.entries[options->n_best - 1].score;
 }
 
+bool outranks(const attn_search *search, const struct item *item, const struct node *live)
+{
+    return penalized(&search->options, live->log_probability, live->length) >
+           item->best.entries[0].score;
+}
+
 static bool write_hypothesis(attn_hypotheses *results, const attn_search *search, int32_t item,
                              struct ended ended)
 {

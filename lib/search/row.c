@@ -90,7 +90,7 @@ struct candidate row_candidate(const struct row *row, int32_t token)
 
 /* Once a token is refused, so would be every later one that scores no higher. The threshold soon
  * rises above nearly all, and the vector kernel skips them. */
-void row_offer(const struct row *row, struct shortlist *list)
+void row_offer(const struct row *row, struct top_k *list)
 {
     float threshold = -INFINITY;
     for (int32_t token = 0;; token++) {
@@ -100,7 +100,7 @@ void row_offer(const struct row *row, struct shortlist *list)
             return;
         if (row->banned && row->banned[token])
             continue;
-        if (!shortlist_offer(list, row_candidate(row, token)))
+        if (!top_k_offer(list, row_candidate(row, token)))
             threshold = row->values[token];
         else if (list->count == list->capacity && list->entries[0].row == row->index)
             threshold = list->entries[0].value;

@@ -68,9 +68,9 @@ static const float *tempered_weights(struct worker *worker, const struct row *ro
 static void keep_likeliest(struct worker *worker, struct urn *urn, const struct row *row,
                            const float *weights, int32_t count)
 {
-    struct shortlist list = {scratch(worker, count, sizeof *list.entries), 0, count};
+    struct top_k list = {scratch(worker, count, sizeof *list.entries), 0, count};
     row_offer(row, &list);
-    shortlist_sort(&list);
+    top_k_sort(&list);
     urn->count = 0;
     for (int32_t i = 0; i < list.count; i++)
         urn_add(urn, list.entries[i].token, weights[list.entries[i].token]);
@@ -101,7 +101,7 @@ static struct urn fill_urn(struct worker *worker, const attn_search_options *opt
 }
 
 void row_sample(struct worker *worker, const attn_search *search, const struct row *row,
-                int32_t count, struct shortlist *list)
+                int32_t count, struct top_k *list)
 {
     const float *weights = tempered_weights(worker, row, search->options.temperature);
     if (!weights)

@@ -36,14 +36,17 @@ attn_status search_options_read(attn_search_options *known, const attn_search_op
 {
     const attn_search_options *options = given; /* The public name, for messages. */
     *known = defaults;
-    return options ? OPTIONS_READ(known, options) : ATTN_OK;
+    if (options)
+        TRY(OPTIONS_READ(known, options));
+    REQUIRE_RANGE(known, beam, 1, ATTN_MAX_BEAM);
+    return ATTN_OK;
 }
 
 static attn_status check_scoring(const attn_search_options *options)
 {
     REQUIRE_RANGE(options, length_penalty, ATTN_LENGTH_NONE, ATTN_LENGTH_GNMT);
     REQUIRE_REAL(options, length_alpha, -MAX_ALPHA, MAX_ALPHA);
-    REQUIRE_RANGE(options, stopping, ATTN_STOP_BEAM_ENDED, ATTN_STOP_EXACT);
+    REQUIRE_RANGE(options, stopping, ATTN_STOP_BEAM_ENDED, ATTN_STOP_BEAM_SETTLED);
     REQUIRE_REAL(options, coverage_penalty, 0, FLT_MAX);
     REQUIRE(options->temperature >= FLT_MIN && options->temperature <= FLT_MAX,
             "temperature: %g, but must be finite and above 0", (double)options->temperature);
@@ -105,7 +108,6 @@ static attn_status check_options(const attn_search_options *options, int32_t ite
     REQUIRE(vocabulary >= 1 && vocabulary <= MAX_WIDTH, "vocabulary: %d, but must be from 1 to %d",
             vocabulary, MAX_WIDTH);
     REQUIRE_FLAGS(options, flags, ATTN_SEARCH_SAMPLE | ATTN_SEARCH_KEEP_WEIGHTS);
-    REQUIRE_RANGE(options, beam, 1, ATTN_MAX_BEAM);
     REQUIRE_RANGE(options, n_best, 1, options->beam);
     REQUIRE(items >= 0 && items <= INT32_MAX / options->beam,
             "items: %d, but must be from 0 to %d with a beam of %d", items,

@@ -6,7 +6,8 @@
 
 #include "core/call.h"
 
-/* The defaults, overlaid with `given` unless it is NULL. attn_search_create() checks the values. */
+/* The defaults, overlaid with `given` unless it is NULL. It checks the beam, which sizes a
+ * stepper; attn_search_create() checks the rest. */
 attn_status search_options_read(attn_search_options *known, const attn_search_options *given);
 
 /* attn_search_advance() on checked arrays with one row for each live row. `weights` and

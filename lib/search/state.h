@@ -29,6 +29,7 @@ struct ranking {
 
 struct item {
     int32_t first_row, rows; /* No rows: it is done. */
+    int32_t steps;           /* How many it has taken. */
     int32_t limit;           /* The length at which its hypotheses are cut off. */
     int32_t source_length;   /* INT32_MAX if unknown, so that it trims no weights. */
     int32_t prefix_length;
@@ -92,5 +93,8 @@ void ranking_add(struct ranking *ranking, const attn_search *search, const struc
 
 /* Whether any continuation of a live hypothesis could still enter the item's ranking. */
 bool could_rank(const attn_search *search, const struct item *item, const struct node *live);
+
+/* Whether a live hypothesis, given full coverage, scores above the best that has ended. */
+bool outranks(const attn_search *search, const struct item *item, const struct node *live);
 
 #endif

@@ -123,12 +123,27 @@ static struct sequences continuations(const struct problem *problem, struct sequ
     return sorted(all);
 }
 
-static struct sequences search(const struct problem *problem, int beam, bool stops_early)
+static bool stops(const struct problem *problem, int stopping, int beam, struct sequences ended,
+                  struct sequences live)
+{
+    if (stopping == ATTN_STOP_EXACT || ended.count < beam)
+        return false;
+    attn_search_options uncovered = *problem->options;
+    uncovered.coverage_penalty = 0;
+    double leader =
+        final_score(&(struct problem){problem->toy, &uncovered, problem->item}, live.entries);
+    bool is_settled = false;
+    for (int i = 0; i < ended.count; i++)
+        is_settled |= ended.entries[i].score >= leader;
+    return stopping == ATTN_STOP_BEAM_ENDED || is_settled;
+}
+
+static struct sequences search(const struct problem *problem, int beam, int stopping)
 {
     struct sequences ended = no_sequences(MOST_SEQUENCES);
     struct sequences live = no_sequences(1);
     append(&live, (struct sequence){.place = toy_root(problem->toy, problem->item)}, 0);
-    while (live.count > 0 && !(stops_early && ended.count >= beam)) {
+    while (live.count > 0 && !stops(problem, stopping, beam, ended, live)) {
         struct sequences best = continuations(problem, live);
         live = no_sequences(best.count);
         for (int i = 0; i < best.count && i < 2 * beam; i++) {
@@ -146,14 +161,13 @@ static struct sequences search(const struct problem *problem, int beam, bool sto
 struct sequences plain_beam_search(const struct toy *toy, const attn_search_options *options,
                                    int32_t item)
 {
-    return search(&(struct problem){toy, options, item}, options->beam,
-                  options->stopping == ATTN_STOP_BEAM_ENDED);
+    return search(&(struct problem){toy, options, item}, options->beam, options->stopping);
 }
 
 struct sequences exhaustive_search(const struct toy *toy, const attn_search_options *options,
                                    int32_t item)
 {
-    return search(&(struct problem){toy, options, item}, 1 << 20, false);
+    return search(&(struct problem){toy, options, item}, 1 << 20, ATTN_STOP_EXACT);
 }
 
 void assert_n_best(const struct toy *toy, const attn_search_options *options, int32_t item,

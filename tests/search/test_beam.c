@@ -7,7 +7,7 @@ static void draw_ranking(attn_search_options *options, const struct toy *toy)
 {
     options->length_penalty = draw_integer(ATTN_LENGTH_NONE, ATTN_LENGTH_GNMT);
     options->length_alpha = (float)DRAW_FROM(-2, 0, 2, 4, 4, 6) / 4;
-    options->stopping = draw_integer(ATTN_STOP_BEAM_ENDED, ATTN_STOP_EXACT);
+    options->stopping = draw_integer(ATTN_STOP_BEAM_ENDED, ATTN_STOP_BEAM_SETTLED);
     options->coverage_penalty = toy->keys && draw_one_in(2) ? 0.25F : 0;
     options->attachment_dim = DRAW_FROM(0, 1, 5);
 }
@@ -126,6 +126,28 @@ START_TEST(the_exact_rule_waits_for_a_longer_winner)
     attn_hypothesis exact = hypothesis_of(toy_search(&toy, &options), 0, 0);
     ASSERT_TOKENS(exact, 3, 3, 3, 3, TOY_END);
     ASSERT_NEAR(exact.score, -1.5 / 5, 1e-7);
+}
+END_TEST
+
+/* The model is sure of 2 2 2 2 2 end, and ending is always its second choice. */
+static float knows_by_heart(int32_t length, int32_t last, int32_t token)
+{
+    (void)last;
+    return token == (length < 5 ? 2 : TOY_END) ? -0.125F : token == TOY_END ? -8 : -16;
+}
+
+START_TEST(the_settled_rule_finishes_the_leader)
+{
+    struct toy toy = {.items = 1, .vocabulary = 4, .script = knows_by_heart};
+    attn_search_options options = toy_options(2, 1);
+    ASSERT_TOKENS(hypothesis_of(toy_search(&toy, &options), 0, 0), 2, TOY_END);
+
+    options.stopping = ATTN_STOP_BEAM_SETTLED;
+    struct run *run = run_start(&toy, &options);
+    while (attn_search_rows(run->search) > 0)
+        run_step(run);
+    ASSERT_TOKENS(hypothesis_of(run_finish(run), 0, 0), 2, 2, 2, 2, 2, TOY_END);
+    ck_assert_int_eq(run->steps, 6);
 }
 END_TEST
 
@@ -291,6 +313,7 @@ void add_tests(void)
     add_loop_test(a_wide_beam_is_exhaustive, 30);
     add_loop_test(threads_and_other_items_change_nothing, 4);
     add_loop_test(the_exact_rule_waits_for_a_longer_winner, 2);
+    add_test(the_settled_rule_finishes_the_leader);
     add_test(the_exact_rule_stops_once_nothing_can_win);
     add_test(the_limit_cuts_off_every_beam);
     add_loop_test(the_limit_follows_the_source, 4);

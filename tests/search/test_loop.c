@@ -31,7 +31,7 @@ START_TEST(bad_numbers_are_named)
     ASSERT_REFUSED(max_length_ratio, NAN);
     ASSERT_REFUSED(length_penalty, 3);
     ASSERT_REFUSED(length_alpha, INFINITY);
-    ASSERT_REFUSED(stopping, 2);
+    ASSERT_REFUSED(stopping, 3);
     ASSERT_REFUSED(coverage_penalty, -1);
     ASSERT_REFUSED(no_repeat_ngram, -1);
     ASSERT_REFUSED(temperature, 0);

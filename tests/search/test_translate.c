@@ -1,5 +1,6 @@
 /* The search inside a real model, against forced scoring of the same tokens. */
 #include <math.h>
+#include <string.h>
 
 #include "toy.h"
 
@@ -216,8 +217,51 @@ START_TEST(a_beam_over_folded_annotations_scores_as_forced)
 }
 END_TEST
 
+struct told {
+    int32_t tokens[3][64], counts[3];
+    int calls, last_call, partial;
+};
+
+static int32_t tell(void *user, int32_t item, const int32_t *tokens, int32_t count)
+{
+    struct told *told = user;
+    ck_assert_int_ge(count, told->counts[item]);
+    ck_assert_mem_eq(tokens, told->tokens[item], (size_t)told->counts[item] * sizeof *tokens);
+    memcpy(told->tokens[item], tokens, (size_t)count * sizeof *tokens);
+    told->partial += told->counts[item] > 0 && count > told->counts[item];
+    told->counts[item] = count;
+    return ++told->calls == told->last_call;
+}
+
+START_TEST(progress_grows_into_the_best_hypothesis)
+{
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 2);
+    const attn_model *model = drawn_model(11, 8, 0);
+    attn_batch batch = {.size = sizeof batch,
+                        .source = RANDOM_INTEGERS(4, 10, 3, 7),
+                        .source_lengths = INTEGER_VECTOR(3, 7, 1)};
+    struct told told = {0};
+    attn_search_options options = model_options(1 + _i, 1);
+    options.min_length = 11;
+    options.progress = tell;
+    options.user = &told;
+    const attn_hypotheses *found = translate(context, model, &batch, &options);
+    for (int32_t item = 0; item < 3; item++)
+        assert_tokens(hypothesis_of(found, item, 0), told.counts[item], told.tokens[item]);
+    ck_assert_int_gt(told.partial, 0);
+
+    attn_hypotheses *none = NULL;
+    told = (struct told){.last_call = 4};
+    ASSERT_STATUS(attn_model_translate(context, model, &batch, &options, &none), ATTN_CANCELLED,
+                  "progress");
+    ck_assert_int_eq(told.calls, 4);
+    ck_assert_ptr_null(none);
+}
+END_TEST
+
 void add_tests(void)
 {
+    add_loop_test(progress_grows_into_the_best_hypothesis, 3);
     add_loop_test(a_beam_over_folded_annotations_scores_as_forced, 16);
     add_loop_test(sources_that_end_apart_are_as_each_alone, 3);
     add_loop_test(a_wide_beam_finds_what_scoring_every_target_does, 3);

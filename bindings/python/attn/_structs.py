@@ -4,6 +4,7 @@ Written by scripts/declarations.py from the headers. Do not edit.
 """
 
 from ctypes import (
+    CFUNCTYPE,
     POINTER,
     Structure,
     c_double,
@@ -17,7 +18,7 @@ from ctypes import (
 from typing import ClassVar
 
 VERSION_MAJOR = 1
-VERSION_MINOR = 0
+VERSION_MINOR = 1
 VERSION_PATCH = 0
 MAX_THREADS = 256
 MAX_BEAM = 4096
@@ -56,7 +57,7 @@ MODEL_FLAGS = ("unidirectional", "tie_output", "tie_source")
 INITIALIZATION = ("uniform", "paper")
 ASSIGN_FLAGS = ("missing", "extra")
 LENGTH_PENALTY = ("none", "average", "gnmt")
-STOPPING = ("beam_ended", "exact")
+STOPPING = ("beam_ended", "exact", "beam_settled")
 SEARCH_FLAGS = ("sample", "keep_weights")
 SEARCH_ARGS_FLAGS = ("are_logits",)
 STATE_PART = ("hidden", "cell", "context", "weights", "weight_sum", "combined")
@@ -346,6 +347,8 @@ class SearchOptions(Struct):
         ("prefixes", POINTER(Tensor)),
         ("streams", POINTER(Tensor)),
         ("source_lengths", POINTER(Tensor)),
+        ("progress", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_int32)),
+        ("user", c_void_p),
     )
     enums = (("length_penalty", LENGTH_PENALTY), ("stopping", STOPPING))
 

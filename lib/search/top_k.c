@@ -25,7 +25,7 @@ static void replace_worst(struct candidate *heap, int32_t count, struct candidat
     heap[place] = candidate;
 }
 
-bool shortlist_offer(struct shortlist *list, struct candidate candidate)
+bool top_k_offer(struct top_k *list, struct candidate candidate)
 {
     struct candidate *heap = list->entries;
     if (list->count == list->capacity) {
@@ -41,7 +41,7 @@ bool shortlist_offer(struct shortlist *list, struct candidate candidate)
     return true;
 }
 
-void shortlist_sort(struct shortlist *list)
+void top_k_sort(struct top_k *list)
 {
     for (int32_t last = list->count - 1; last > 0; last--) {
         struct candidate worst = list->entries[0];

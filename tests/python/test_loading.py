@@ -42,7 +42,9 @@ def test_order_of_the_lookup(library, tmp_path):
 @pytest.mark.parametrize("path", ["/absent/libattn.so.1", ctypes.util.find_library("m")])
 def test_missing_or_foreign_library(path):
     message = run_python(SHOW, ATTN_LIBRARY=path).stderr
-    assert f"ImportError: attn needs libattn 1.0 or a later 1.x, and cannot use {path}" in message
+    needed = attn.__version__.rpartition(".")[0]
+    assert f"ImportError: attn needs libattn {needed} or a later 1.x" in message
+    assert f"and cannot use {path}" in message
     assert "Set ATTN_LIBRARY to the path of libattn.so.1" in message
 
 

@@ -7,7 +7,6 @@ and threads may share every object.
 
 from . import _library, _structs
 from ._attention import Attention, AttentionGradients
-from ._backward import Gradients, Tape
 from ._context import (
     Context,
     current_context,
@@ -22,6 +21,7 @@ from ._decoder import Decoder, DecoderGradients
 from ._errors import BadFileError, CancelledError, NotFiniteError, StaleError
 from ._file import File
 from ._functional import attention
+from ._gradients import Gradients
 from ._hypothesis import Hypothesis
 from ._linear import Embedding, Linear
 from ._memory import Memory
@@ -31,6 +31,7 @@ from ._plot import plot_alignment
 from ._recurrent import Cell, Encoder
 from ._search import Search, SearchOptions
 from ._state import State
+from ._tape import Tape
 from ._trainer import Report, Trainer
 
 __version__ = f"{_structs.VERSION_MAJOR}.{_structs.VERSION_MINOR}.{_structs.VERSION_PATCH}"

@@ -133,6 +133,11 @@ def empty(shape: Shape) -> Floats:
     return allocator(math.prod(shape))(shape, FLOAT32)
 
 
+def output(out: ArrayLike, shape: Shape) -> Floats:
+    """Return the caller's output array, or else a new one."""
+    return empty(shape) if out is None else writable(out, "out")
+
+
 def optional_empty(shape: "Shape | None") -> "Floats | None":
     return None if shape is None else empty(shape)
 

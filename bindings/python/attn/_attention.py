@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, overload
 
 from . import _structs as c
 from ._arrays import (
@@ -16,21 +17,21 @@ from ._arrays import (
     empty,
     floats,
     integers,
-    is_writable,
     optional_empty,
     optional_floats,
-    writable,
+    output,
 )
-from ._backward import Gradients, Tape, notes_on, written
 from ._claims import Pointers
-from ._context import run
+from ._context import ELEMENT, run
 from ._errors import check
+from ._gradients import Gradients, added_to
 from ._handle import Pointer
 from ._library import lib
 from ._marshal import bit_set, choice, flags, options, packer, seed_or_random
 from ._memory import Memory
 from ._module import Module
-from ._replay import tensors_in
+from ._replay import Call
+from ._tape import Tape, notes_on
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,9 +56,7 @@ _INPUTS: list[tuple[str, Callable[[ArrayLike, str], Array]]] = [
     ("mask", bools_or_floats),
     ("streams", integers),
     ("history", floats),
-    ("out", writable),
 ]
-_FIELDS = "queries keys values items key_lengths mask streams history output output weights"
 _forward_args = packer(c.AttentionArgs)
 _backward_args = packer(c.AttentionBackwardArgs)
 
@@ -153,6 +152,11 @@ class Attention(Module):
         self._reads: Pointers = self._uses if self._size else ()
         self._heads: int = settings.heads
         self._group: int = settings.heads // (settings.key_heads or settings.heads)
+        # What a query costs for each key, beside the products of its width and its output's.
+        self._key_cost: int = ELEMENT * settings.heads
+        if "v" in self._shapes:
+            per_unit = ELEMENT + settings.location_filters * (score == "location")
+            self._key_cost += per_unit * math.prod(self._shapes["v"])
         self._width = 0  # Of the output, if the parameters fix it.
         if "output.weight" in self._shapes:
             self._width = self._shapes["output.weight"][0]
@@ -228,46 +232,53 @@ class Attention(Module):
             # Without weights, the length matters only to the cost.
             length = memory._length if return_weights else memory._length.bit_length()
             prepared = memory._handle.value, memory._value_width, length
+        inputs = q, k, v, items, key_lengths, mask, streams, history
+        describe = functools.partial(self._describe, memory, causal, seed, return_weights, reads)
         variant = causal, return_weights, prepared
-        inputs = q, k, v, items, key_lengths, mask, streams, history, out
-        # Whether `out` may be written is no part of its layout.
-        plain = tape is None and not self._samples and (out is None or is_writable(out))
-        if plain and (again := self._replays.run(reads, (), variant, inputs)) is not None:
-            output = again[0] if out is None else cast("Floats", out)
-            return (output, again[-1]) if return_weights else output
+        outputs = self._replays.call(describe, reads, (), inputs, out, tape, variant)
+        return (outputs[0], outputs[1]) if return_weights else outputs[0]
 
+    def _describe(
+        self,
+        memory: Memory | None,
+        causal: Causal,
+        seed: int | None,
+        return_weights: bool,
+        reads: Pointers,
+        *arguments: Any,
+    ) -> Call:
+        *inputs, out, tape = arguments
         arrays = [
             None if x is None else read(x, name)
             for x, (name, read) in zip(inputs, _INPUTS, strict=True)
         ]
-        queries, keys, values, *_, past, given_output = arrays
+        queries, keys, values, *_, past = arrays
         if queries is None:
             raise ValueError("queries: must be an array, not None")
         output_shape, weights_shape, cost = self._measure(queries, keys, values, memory)
-        output = empty(output_shape) if given_output is None else given_output
+        result = output(out, output_shape)
         weights = empty(weights_shape) if return_weights else None
-        recorder, writes = written(tape, Tape, "tape")
         args = _forward_args(
             int(causal) if causal in (False, True) else choice(causal, "causal", c.CAUSAL),
             seed_or_random(seed) if self._samples else 0,
             *arrays[:3],
             None if memory is None else memory._handle.value,
-            *arrays[3:-1],
-            output,
+            *arrays[3:],
+            result,
             weights,
-            recorder,
+            tape,
         )
-        call = lib.attn_attention_forward, self._ready(), args
-        run(cost, reads, writes, *call)
-        if tape is not None:
-            shapes = [None if x is None else x.shape for x in (queries, keys, values, past)]
-            if memory is not None:
-                shapes[1:3] = memory._input_shapes()
-            tape._recording = self, (args, reads, cost, shapes)
-        elif plain:
-            outputs = output if out is None else None, weights
-            self._replays.record(cost, variant, inputs, outputs, tensors_in(args, _FIELDS), call)
-        return output if weights is None else (output, weights)
+        shapes = [None if x is None else x.shape for x in (queries, keys, values, past)]
+        if memory is not None and tape is not None:
+            shapes[1:3] = memory._input_shapes()
+        return Call(
+            lib.attn_attention_forward,
+            (self._ready(), args),
+            [result] if weights is None else [result, weights],
+            cost,
+            notes=(self, (args, reads, cost, shapes)),
+            repeatable=not self._samples,
+        )
 
     def _measure(
         self, queries: Array, keys: Array | None, values: Array | None, memory: Memory | None
@@ -282,9 +293,10 @@ class Attention(Module):
         else:
             length, width = memory._length, memory._value_width
         rows, heads = queries.shape[:-1], (self._heads,) if self._heads > 1 else ()
-        output = (*rows, self._width or width * self._group)
-        cost = (queries.size + math.prod(output)) * length + projected * self._size // (width or 1)
-        return output, (*rows[:-1], *heads, *rows[-1:], length), cost
+        shape = (*rows, self._width or width * self._group)
+        per_key = queries.size + math.prod(shape) + math.prod(rows) * self._key_cost
+        cost = per_key * length + projected * (self._size // (width or 1) + ELEMENT)
+        return shape, (*rows[:-1], *heads, *rows[-1:], length), cost
 
     def backward(
         self,
@@ -300,7 +312,7 @@ class Attention(Module):
         """
         forward, reads, cost, shapes = notes_on(tape, self)
         result = AttentionGradients(empty(shapes[0]), *map(optional_empty, shapes[1:]))
-        sums, writes = written(gradients, Gradients, "gradients")
+        sums, writes = added_to(gradients)
         args = _backward_args(
             0,
             floats(output_gradient, "output_gradient"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from . import _structs as c
-from ._arrays import ArrayLike, Floats, empty, floats, writable
+from ._arrays import ArrayLike, Floats, floats, output
 from ._claims import Pointers, claimed
 from ._errors import check
 from ._handle import Handle, Pointer
@@ -15,8 +15,12 @@ from ._marshal import choice, options, real, view
 
 GemmMode: TypeAlias = Literal["auto", "blas", "deterministic"]
 
-#: From this many multiply-adds, which take some ten milliseconds, a call is watched for Ctrl-C.
-LONG = 1_000_000_000
+#: From this many multiply-adds, which take some 40 ms, a call is watched for Ctrl-C.
+LONG = 4_000_000_000
+#: As many take as long as an element that goes to memory, or through an exponential.
+ELEMENT = 32
+#: As many take as long as the least step of a recurrence.
+STEP = 10_000
 
 
 class Context(Handle):
@@ -150,8 +154,8 @@ def gemm(
     left, right = floats(a, "a"), floats(b, "b")
     if out is None and beta:
         raise ValueError("beta: must be 0 without out")
-    result = empty(left.shape[:1] + right.shape[-1:]) if out is None else writable(out, "out")
+    result = output(out, left.shape[:1] + right.shape[-1:])
     args = real(alpha, "alpha"), view(left, "a"), view(right, "b"), real(beta, "beta")
-    cost = left.size * right.shape[-1] if right.ndim else 0
+    cost = (left.size * right.shape[-1] if right.ndim else 0) + ELEMENT * result.size
     run(cost, (), (), lib.attn_gemm, *args, view(result, "out"))
     return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
 
@@ -18,13 +19,13 @@ from ._arrays import (
     optional_empty,
     optional_floats,
     optional_integers,
-    writable,
+    output,
 )
 from ._attention import Attention
-from ._backward import Gradients, Tape, notes_on, written
 from ._claims import claimed
-from ._context import LONG, run
+from ._context import ELEMENT, STEP, run
 from ._errors import check
+from ._gradients import Gradients, added_to
 from ._handle import Pointer, expect
 from ._hypothesis import Hypothesis, new_results, read_results
 from ._library import lib
@@ -33,8 +34,10 @@ from ._marshal import bit_set, flags, integer, options, packer, seed_or_random, 
 from ._memory import Memory
 from ._module import Module
 from ._recurrent import CellKind, lstm_pair
-from ._search import SearchOptions, search_options
+from ._replay import Call
+from ._search import SearchOptions, rows_searched, search_options
 from ._state import State, state_of
+from ._tape import Tape, notes_on
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -197,19 +200,24 @@ class Decoder(Module):
 
     def step(self, state: State, input: ArrayLike, *, out: ArrayLike = None) -> Floats:
         """Advance `state` on tokens [rows] or vectors [rows, input_dim], and return the logits."""
-        steps, writes = state_of(self, state)._steps, (state._handle,)
-        if out is None and (again := steps.run(state._uses, writes, None, (input,))):
-            return again[0]
+        steps, describe = (
+            state_of(self, state)._steps,
+            functools.partial(self._describe_step, state),
+        )
+        return steps.call(describe, state._uses, (state._handle,), (input,), out)[0]
+
+    def _describe_step(self, state: State, input: ArrayLike, out: ArrayLike, tape: None) -> Call:
         given = _tokens_or_vectors(input, "input")
-        shape = (*given.shape[:1], self._output_dim)
-        logits = empty(shape) if out is None else writable(out, "out")
-        tensors = view(given, "input"), view(logits, "out")
-        call = lib.attn_decoder_step, self._handle, state._handle, *tensors
-        cost = logits.size // self._output_dim * self._size
-        run(cost, state._uses, writes, *call)
-        if out is None:
-            steps.record(cost, None, (input,), (logits,), tensors, call)
-        return logits
+        logits = output(out, (*given.shape[:1], self._output_dim))
+        args = self._handle, state._handle, view(given, "input"), view(logits, "out")
+        cost = logits.size // self._output_dim * self._row_cost(state)
+        return Call(lib.attn_decoder_step, args, [logits], cost)
+
+    def _row_cost(self, state: State) -> int:
+        """What one step costs for each row."""
+        per_key: int = 0 if self._attention is None else self._attention._key_cost
+        per_key += self._sizes.hidden_dim + self._sizes.context_dim
+        return STEP + self._size + ELEMENT * self._output_dim + state._keys * per_key
 
     @overload
     def __call__(
@@ -247,18 +255,34 @@ class Decoder(Module):
         `inputs` are tokens [batch, steps] or vectors [batch, steps, input_dim]. Returns the logits
         [batch, steps, output_dim], and on request the weights [batch, steps, keys].
         """
-        state, given = state_of(self, state), _tokens_or_vectors(inputs, "inputs")
+        reads = (*state_of(self, state)._uses, state._handle)
+        describe = functools.partial(self._describe, state, return_weights)
+        outputs = self._replays.call(describe, reads, (), (inputs, lengths), None, tape)
+        return (outputs[0], outputs[1]) if return_weights else outputs[0]
+
+    def _describe(
+        self,
+        state: State,
+        return_weights: bool,
+        inputs: ArrayLike,
+        lengths: ArrayLike,
+        out: None,
+        tape: int | None,
+    ) -> Call:
+        given, steps = _tokens_or_vectors(inputs, "inputs"), optional_integers(lengths, "lengths")
         logits = empty((*given.shape[:2], self._output_dim))
         weights = empty((*given.shape[:2], state._keys)) if return_weights else None
-        recorder, writes = written(tape, Tape, "tape")
-        steps = optional_integers(lengths, "lengths")
-        args = _forward_args(0, state._handle.value, given, steps, logits, weights, recorder)
-        cost = logits.size // self._output_dim * (self._size + state._keys * self._sizes.hidden_dim)
-        reads = (*state._uses, state._handle)
-        run(cost, reads, writes, lib.attn_decoder_forward, self._handle, args)
-        if tape is not None:
-            tape._recording = self, (state._uses, cost, self._gradient_shapes(state, given))
-        return logits if weights is None else (logits, weights)
+        args = _forward_args(0, state._handle.value, given, steps, logits, weights, tape)
+        cost = logits.size // self._output_dim * self._row_cost(state)
+        shapes = None if tape is None else self._gradient_shapes(state, given)
+        return Call(
+            lib.attn_decoder_forward,
+            (self._handle, args),
+            [logits] if weights is None else [logits, weights],
+            cost,
+            notes=(self, (state._uses, cost, shapes)),
+            repeatable=False,  # Each state is another call.
+        )
 
     def backward(
         self, tape: Tape, logits_gradient: ArrayLike, *, gradients: Gradients | None = None
@@ -266,7 +290,7 @@ class Decoder(Module):
         """Return the gradients of the recorded pass, and add the parameters' to `gradients`."""
         reads, cost, shapes = notes_on(tape, self)
         result = DecoderGradients(*map(optional_empty, shapes))
-        sums, writes = written(gradients, Gradients, "gradients")
+        sums, writes = added_to(gradients)
         args = _backward_args(0, floats(logits_gradient, "logits_gradient"), *result, sums)
         call = lib.attn_decoder_backward, self._handle, tape._handle, args
         run(2 * cost, (*reads, tape._handle), writes, *call)
@@ -284,7 +308,8 @@ class Decoder(Module):
         state, results = state_of(self, state), new_results()
         settings = search_options(options, self._attention is not None, n_best=n_best)
         call = lib.attn_decoder_search, self._handle, state._handle, settings, results
-        run(LONG, (*state._uses, state._handle), (), *call)
+        cost = state.rows * rows_searched(settings, state._keys) * self._row_cost(state)
+        run(cost, (*state._uses, state._handle), (), *call)
         return read_results(results)
 
     def _gradient_shapes(self, state: State, inputs: Array) -> list[Shape | None]:

@@ -3,14 +3,16 @@
 from typing import Any, Literal, TypeAlias
 
 from . import _structs as c
-from ._arrays import ArrayLike, Floats, empty, floats, integers, writable
-from ._backward import Gradients, Tape, notes_on, written
-from ._context import run
+from ._arrays import ArrayLike, Floats, empty, floats, integers, output
+from ._context import ELEMENT, run
 from ._errors import check
+from ._gradients import Gradients, added_to
 from ._handle import Pointer, expect
 from ._library import lib
 from ._marshal import flags, options, view
 from ._module import Module
+from ._replay import Call
+from ._tape import Tape, notes_on
 
 Activation: TypeAlias = Literal["none", "tanh", "relu", "maxout"]
 
@@ -42,31 +44,26 @@ class Linear(Module):
 
     def __call__(self, x: ArrayLike, *, out: ArrayLike = None, tape: Tape | None = None) -> Floats:
         """Map `x` [..., input_dim] to [..., output_dim]."""
-        plain = out is None and tape is None
-        if plain and (again := self._replays.run(self._uses, (), None, (x,))):
-            return again[0]
+        return self._replays.call(self._describe, self._uses, (), (x,), out, tape)[0]
+
+    def _describe(self, x: ArrayLike, out: ArrayLike, tape: int | None) -> Call:
         given = floats(x, "input")
-        y = empty((*given.shape[:-1], self._output_dim)) if out is None else writable(out, "out")
-        recorder, writes = written(tape, Tape, "tape")
-        tensors = view(given, "input"), view(y, "out")
-        call = lib.attn_linear_forward, self._ready(), *tensors, recorder
-        run(cost := given.size * self._output_dim, self._uses, writes, *call)
-        if tape is not None:
-            tape._recording = self, given.shape
-        elif plain:
-            self._replays.record(cost, None, (x,), (y,), tensors, call)
-        return y
+        y = output(out, (*given.shape[:-1], self._output_dim))
+        args = self._ready(), view(given, "input"), view(y, "out"), tape
+        cost = given.size * self._output_dim + ELEMENT * (given.size + y.size)
+        return Call(lib.attn_linear_forward, args, [y], cost, (self, (given.shape, cost)))
 
     def backward(
         self, tape: Tape, output_gradient: ArrayLike, *, gradients: Gradients | None = None
     ) -> Floats:
         """Return the gradient of the recorded input, and add the parameters' to `gradients`."""
-        result = empty(notes_on(tape, self))
+        shape, cost = notes_on(tape, self)
+        result = empty(shape)
         given = view(floats(output_gradient, "output_gradient"), "output_gradient")
-        sums, writes = written(gradients, Gradients, "gradients")
+        sums, writes = added_to(gradients)
         args = self._handle, tape._handle, given, view(result, "input_gradient"), sums
         reads = (*self._uses, tape._handle)
-        run(result.size * self._output_dim, reads, writes, lib.attn_linear_backward, *args)
+        run(2 * cost, reads, writes, lib.attn_linear_backward, *args)
         return result
 
 
@@ -85,16 +82,13 @@ class Embedding(Module):
 
     def __call__(self, tokens: ArrayLike, *, out: ArrayLike = None) -> Floats:
         """Map integer `tokens` [...] to [..., dim]."""
-        if out is None and (again := self._replays.run(self._uses, (), None, (tokens,))):
-            return again[0]
+        return self._replays.call(self._describe, self._uses, (), (tokens,), out)[0]
+
+    def _describe(self, tokens: ArrayLike, out: ArrayLike, tape: None) -> Call:
         ids = integers(tokens, "tokens")
-        y = empty((*ids.shape, self._dim)) if out is None else writable(out, "out")
-        tensors = view(ids, "tokens"), view(y, "out")
-        call = lib.attn_embedding_forward, self._ready(), *tensors
-        run(y.size, self._uses, (), *call)
-        if out is None:
-            self._replays.record(y.size, None, (tokens,), (y,), tensors, call)
-        return y
+        y = output(out, (*ids.shape, self._dim))
+        args = self._ready(), view(ids, "tokens"), view(y, "out")
+        return Call(lib.attn_embedding_forward, args, [y], ELEMENT * y.size)
 
     def backward(
         self, tokens: ArrayLike, output_gradient: ArrayLike, *, gradients: Gradients
@@ -103,4 +97,4 @@ class Embedding(Module):
         ids, given = integers(tokens, "tokens"), floats(output_gradient, "output_gradient")
         sums = expect(gradients, Gradients, "gradients")._handle
         args = self._ready(), view(ids, "tokens"), view(given, "output_gradient"), sums
-        run(given.size, self._uses, (sums,), lib.attn_embedding_backward, *args)
+        run(ELEMENT * given.size, self._uses, (sums,), lib.attn_embedding_backward, *args)

@@ -70,8 +70,9 @@ def packer(kind: type[ctypes.Structure]) -> Callable[..., ctypes.Structure]:
     size = ctypes.sizeof(kind)
     write = struct.Struct("".join("P" if t is TENSOR else t._type_ for t in types)).pack_into
     start = size + -size % ctypes.alignment(Tensor)
-    room = [("tensors", Tensor * types.count(TENSOR))]
-    roomy = type(kind.__name__, (kind,), {"_fields_": room, "__slots__": ("kept",)})
+    tensor_fields = [name for name, each in zip(names, types, strict=True) if each is TENSOR]
+    room = {"_fields_": [("tensors", Tensor * len(tensor_fields))], "__slots__": ("kept",)}
+    roomy = type(kind.__name__, (kind,), room | {"tensor_fields": tensor_fields})
     addressof = ctypes.addressof
 
     def pack(*fields: Any) -> ctypes.Structure:

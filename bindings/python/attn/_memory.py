@@ -1,8 +1,10 @@
 """Keys and values made ready once."""
 
+import math
+
 from ._arrays import ArrayLike, Shape, floats, integers, optional_floats, optional_integers
 from ._claims import claimed
-from ._context import run
+from ._context import ELEMENT, run
 from ._errors import check
 from ._handle import Handle, Pointer
 from ._library import lib
@@ -71,7 +73,7 @@ class Memory(Handle):
         check(claimed(self._layer._uses, writes, lib.attn_memory_reorder, self._handle, order))
 
     def _cost(self, shape: Shape) -> int:
-        return self._layer._size * (shape[0] * shape[-2] if len(shape) > 2 else sum(shape[:1]))
+        return self._layer._size * math.prod(shape[:-1]) + ELEMENT * math.prod(shape)
 
     def _input_shapes(self) -> tuple[Shape, Shape | None]:
         """Return the shapes of keys and values that would prepare the memory as it is now."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Iterable, Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
@@ -13,7 +14,7 @@ from ._arrays import FLOAT32, INT32, INT64, Array, ArrayLike, padded
 from ._assets import Assets, Lexicon
 from ._attention import Mode, Score
 from ._claims import claimed
-from ._context import LONG, run
+from ._context import ELEMENT, STEP, run
 from ._decoder import Wiring
 from ._errors import check
 from ._handle import Pointer
@@ -31,12 +32,13 @@ from ._marshal import (
     options,
     packer,
     seed_or_random,
+    shape_of,
     sized,
     values_in,
 )
 from ._module import Module
 from ._recurrent import CellKind
-from ._search import SearchOptions, search_options, token_row
+from ._search import SearchOptions, rows_searched, search_options, token_row
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -210,7 +212,9 @@ class Model(Module):
             settings = search_options(shared | theirs, attends, n_best=count)
             batch, results = pack_batch([rows[i] for i in chosen], None), new_results()
             call = lib.attn_model_translate, self._ready(), batch, settings, results
-            run(LONG, self._uses, (), *call)
+            longest = len(rows[chosen[-1]])
+            cost = self._cost(len(chosen) * rows_searched(settings, longest), len(chosen), longest)
+            run(cost, self._uses, (), *call)
             for i, hypotheses in zip(chosen, read_results(results), strict=True):
                 found[i] = [self._spell(hypothesis, rows[i]) for hypothesis in hypotheses]
         ordered = [found[i] for i in range(len(rows))]
@@ -225,10 +229,20 @@ class Model(Module):
         for chosen in _batches(target_rows, batch_size, set()):
             batch = pack_batch([source_rows[i] for i in chosen], [target_rows[i] for i in chosen])
             results = new_results()
-            run(LONG, self._uses, (), lib.attn_model_score, self._ready(), batch, results)
+            cost = self._batch_cost(batch)
+            run(cost, self._uses, (), lib.attn_model_score, self._ready(), batch, results)
             for i, (hypothesis,) in zip(chosen, read_results(results), strict=True):
                 found[i] = self._spell(hypothesis, source_rows[i])
         return [found[i] for i in range(len(found))]
+
+    def _cost(self, rows: int, sources: int, length: int) -> int:
+        """What it costs to encode sources of that length, and to step `rows` in all over them."""
+        widths: int = self._config["attention_dim"] + self._config["encoder_dim"]
+        return (rows + sources * length) * (STEP + self._size + ELEMENT * widths * length)
+
+    def _batch_cost(self, batch: ctypes.Structure) -> int:
+        sources, length = shape_of(batch.source.contents)
+        return self._cost(math.prod(shape_of(batch.target.contents)), sources, length)
 
     def _lexicon(self, side: Side) -> Lexicon:
         choice(side, "side", ("source", "target"))

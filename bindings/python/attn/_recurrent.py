@@ -14,14 +14,15 @@ from ._arrays import (
     optional_floats,
     optional_integers,
 )
-from ._backward import Gradients, Tape, notes_on, written
-from ._context import run
+from ._context import STEP, run
 from ._errors import check
+from ._gradients import Gradients, added_to
 from ._handle import Pointer
 from ._library import lib
 from ._marshal import choice, flags, options, packer
 from ._module import Module
-from ._replay import tensors_in
+from ._replay import Call
+from ._tape import Tape, notes_on
 
 CellKind: TypeAlias = Literal["rnn", "rnn_relu", "gru", "gru_reset_before", "lstm"]
 #: An array, or for an LSTM the pair (hidden, cell). Types cannot tell which from a cell's name.
@@ -48,11 +49,12 @@ class _Recurrent(Module):
     """Both layers take the same arguments in C. They differ in the axis of steps."""
 
     _step_axes: int
+    _function: Callable[..., int]
 
     def _note_sizes(self, input_dim: int, hidden_dim: int) -> None:
         self._lstm = self._config["cell"] == "lstm"
         self._hidden_dim = hidden_dim
-        self._cost_per_input = self._size // input_dim
+        self._cost_per_input = (self._size + STEP) // input_dim
 
     def _split(self, state: ArrayLike, name: str) -> tuple[ArrayLike, ArrayLike]:
         return lstm_pair(state, name) if self._lstm and state is not None else (state, None)
@@ -61,28 +63,27 @@ class _Recurrent(Module):
         """From the input's shape less its width, return those of any output and of a state."""
         raise NotImplementedError
 
-    def _forward(
-        self, function: Callable[..., int], inputs: tuple[ArrayLike, ...], tape: Tape | None
-    ) -> list[Floats]:
-        """From the input, lengths, hidden and cell state, return the outputs that there are."""
-        x, lengths = floats(inputs[0], "input"), optional_integers(inputs[1], "lengths")
+    def _describe(
+        self,
+        given: ArrayLike,
+        counts: ArrayLike,
+        hidden: ArrayLike,
+        cell: ArrayLike,
+        out: None,
+        tape: int | None,
+    ) -> Call:
+        x, lengths = floats(given, "input"), optional_integers(counts, "lengths")
         output_shape, state_shape = self._output_shapes(x.shape[:-1])
         shapes = output_shape, state_shape, state_shape if self._lstm else None
         outputs = tuple(map(optional_empty, shapes))
-        arrays = [x, *(optional_floats(part, "state") for part in inputs[2:]), *outputs]
+        arrays = [x, *(optional_floats(part, "state") for part in (hidden, cell)), *outputs]
         if x.ndim == self._step_axes + 1:
             arrays = list(map(_batched, arrays, (x.ndim, 1, 1, x.ndim, 1, 1)))
             lengths = None if lengths is None else lengths.reshape(-1)
-        recorder, writes = written(tape, Tape, "tape")
-        args = _forward_args(0, arrays[0], lengths, *arrays[1:], recorder)
-        call = function, self._ready(), args
-        run(cost := x.size * self._cost_per_input, self._uses, writes, *call)
-        if tape is None:
-            tensors = tensors_in(args, "input lengths hidden cell output next_hidden next_cell")
-            self._replays.record(cost, None, inputs, outputs, tensors, call)
-        else:
-            tape._recording = self, (x.shape, state_shape)
-        return [output for output in outputs if output is not None]
+        args = self._ready(), _forward_args(0, arrays[0], lengths, *arrays[1:], tape)
+        present = [output for output in outputs if output is not None]
+        notes = self, (x.shape, state_shape)
+        return Call(self._function, args, present, x.size * self._cost_per_input, notes)
 
     def _backward(
         self,
@@ -105,7 +106,7 @@ class _Recurrent(Module):
         ]
         if x.ndim == self._step_axes + 1:
             arrays = list(map(_batched, arrays, (x.ndim, 1, 1, x.ndim, 1, 1)))
-        sums, writes = written(gradients, Gradients, "gradients")
+        sums, writes = added_to(gradients)
         call = function, self._handle, tape._handle, _backward_args(0, *arrays, sums)
         run(2 * x.size * self._cost_per_input, (*self._uses, tape._handle), writes, *call)
         return x, hidden if cell is None else (hidden, cell)
@@ -119,6 +120,7 @@ class Cell(_Recurrent):
     """
 
     _step_axes = 0
+    _function = lib.attn_cell_forward
 
     def __init__(
         self,
@@ -152,8 +154,7 @@ class Cell(_Recurrent):
         is the output. An LSTM's is the pair (hidden, cell). All may leave out the batch axis.
         """
         inputs = (x, None, *self._split(state, "state"))
-        results = self._replays.run(self._uses, (), None, inputs) if tape is None else None
-        results = results or self._forward(lib.attn_cell_forward, inputs, tape)
+        results = self._replays.call(self._describe, self._uses, (), inputs, None, tape)
         return tuple(results) if self._lstm else results[0]
 
     def _output_shapes(self, rows: Shape) -> tuple[None, Shape]:
@@ -177,6 +178,7 @@ class Encoder(_Recurrent):
     """
 
     _step_axes = 1
+    _function = lib.attn_encoder_forward
 
     def __init__(
         self,
@@ -217,8 +219,7 @@ class Encoder(_Recurrent):
         All may leave out the batch axis.
         """
         inputs = (x, lengths, *self._split(state, "state"))
-        results = self._replays.run(self._uses, (), None, inputs) if tape is None else None
-        results = results or self._forward(lib.attn_encoder_forward, inputs, tape)
+        results = self._replays.call(self._describe, self._uses, (), inputs, None, tape)
         return results[0], tuple(results[1:]) if self._lstm else results[1]
 
     def _output_shapes(self, rows: Shape) -> tuple[Shape, Shape]:

@@ -19,7 +19,7 @@ from ._arrays import (
     padded,
 )
 from ._claims import claimed
-from ._context import run
+from ._context import ELEMENT, LONG, run
 from ._errors import check
 from ._handle import Handle, Pointer
 from ._hypothesis import Hypothesis, new_results, read_results
@@ -70,7 +70,7 @@ class SearchOptions(TypedDict, total=False):
     max_length_ratio: float
     length_penalty: Literal["none", "average", "gnmt"]
     length_alpha: float
-    stopping: Literal["beam_ended", "exact"]
+    stopping: Literal["beam_ended", "exact", "beam_settled"]
     coverage_penalty: float
     no_repeat_ngram: int
     banned: ArrayLike
@@ -110,6 +110,12 @@ def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> 
         rows = [token_row(row, f"prefixes[{i}]") for i, row in enumerate(values["prefixes"])]
         values["prefixes"] = padded(rows, -1)
     return options(c.SearchOptions, lib.attn_search_options_init, **values, **more)
+
+
+def rows_searched(settings: c.SearchOptions, length: int) -> int:
+    """Return the most rows that a search steps, over all its steps, for a source of that length."""
+    steps = settings.max_length + settings.max_length_ratio * length
+    return int(settings.beam * steps) if 0 <= steps < LONG and not settings.source_lengths else LONG
 
 
 class Search(Handle):
@@ -184,7 +190,7 @@ class Search(Handle):
             optional_floats(weights, "weights"),
             optional_floats(attachments, "attachments"),
         )
-        run(scores.size, (), (self._handle,), lib.attn_search_advance, self._handle, args)
+        run(ELEMENT * scores.size, (), (self._handle,), lib.attn_search_advance, self._handle, args)
 
     def finish(self) -> list[list[Hypothesis]]:
         """Return each item's `n_best` hypotheses, best first. Rows still live count as cut off."""

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from . import _structs as c
-from ._backward import Gradients
 from ._claims import Pointers, claimed
-from ._context import LONG, run
+from ._context import ELEMENT, run
 from ._errors import check
+from ._gradients import Gradients
 from ._handle import Pointer, borrowed, expect
 from ._library import lib
 from ._marshal import (
@@ -199,7 +199,10 @@ class Trainer:
 
     def _train(self, function: Callable[..., int], argument: object) -> Report:
         report = sized(c.Report)
-        run(LONG, (), self._uses, function, self._handle, argument, report)
+        cost = ELEMENT * self._model._size
+        if isinstance(argument, c.Batch):
+            cost += 3 * self._model._batch_cost(argument)
+        run(cost, (), self._uses, function, self._handle, argument, report)
         return Report(report.tokens, report.loss, report.cross_entropy, report.gradient_norm)
 
     # The optimizer's state leaves the library only as a checkpoint.

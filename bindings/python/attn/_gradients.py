@@ -1,4 +1,4 @@
-"""What backward passes read and write: tapes and gradients."""
+"""What backward passes add to."""
 
 import ctypes
 from collections.abc import Iterator, Mapping
@@ -14,31 +14,6 @@ from ._handle import Handle, Pointer, expect
 from ._library import lib
 from ._marshal import view
 from ._module import Module
-
-
-class Tape(Handle):
-    """What a forward pass keeps for its backward pass.
-
-    Pass it to a layer as `tape=`, and then to that layer's `backward`. It holds the last call that
-    it was given to, and can be played backward more than once.
-    """
-
-    def __init__(self) -> None:
-        self._recording: tuple[Module | None, Any] = (None, None)
-        self._handle = Pointer(lib.attn_tape_free)
-        check(lib.attn_tape_create(self._handle))
-
-    def __repr__(self) -> str:
-        layer = self._recording[0]
-        return f"<attn.Tape {'empty' if layer is None else f'of {layer!r}'}>"
-
-
-def notes_on(tape: Tape, layer: Module) -> Any:
-    """Return what the layer's forward pass noted beside the tape, such as its inputs' shapes."""
-    recorder, notes = expect(tape, Tape, "tape")._recording
-    if recorder is not layer:
-        raise ValueError("tape: holds no forward pass of this layer")
-    return notes
 
 
 class Gradients(Handle, Mapping[str, Floats]):
@@ -86,9 +61,9 @@ class Gradients(Handle, Mapping[str, Floats]):
         return f"<attn.Gradients of {', '.join(self) or 'no parameters'}>"
 
 
-def written(value: Handle | None, kind: type[Handle], name: str) -> tuple[int | None, Pointers]:
-    """Return the address of an optional tape or gradients, and what a call on it claims."""
-    if value is None:
+def added_to(gradients: Gradients | None) -> tuple[int | None, Pointers]:
+    """Return the address of optional gradients, and what a call that adds to them claims."""
+    if gradients is None:
         return None, ()
-    handle = expect(value, kind, name)._handle
+    handle = expect(gradients, Gradients, "gradients")._handle
     return handle.value, (handle,)

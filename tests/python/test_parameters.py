@@ -113,6 +113,38 @@ def test_prefix_and_leniency():
     assert_same_arrays(layer.state_dict(), expected | {"bias": [1, 2]})
 
 
+@pytest.mark.parametrize(
+    ("names", "prefix", "advice"),
+    [
+        (["module.weight_ih_l0", "module.bias_ih_l0"], "", "try prefix='module.'"),
+        (["a.b.weight_ih", "a.b.weight_hh", "c.bias_ih"], "", "try prefix='a.b.'"),  # Aliases.
+        (["weight_ih_l0"], "cell.", "try prefix=''"),
+        (["kernel"], "", "like 'kernel', and not like 'weight_ih_l0'"),
+    ],
+)
+def test_lenient_load_of_nothing_warns(names, prefix, advice):
+    layer, arrays = attn.Cell("gru", 3, 2, seed=1), dict.fromkeys(names, np.ones(1, "f4"))
+    file = attn.File(safetensors({name: ("F32", a) for name, a in arrays.items()}, {}))
+    for source in arrays, file:
+        with pytest.warns(UserWarning, match=advice) as said:
+            layer.load_state_dict(source, strict=False, prefix=prefix)
+        assert said[0].filename == __file__
+    assert_same_arrays(layer.state_dict(), attn.Cell("gru", 3, 2, seed=1).state_dict())
+
+
+def test_lenient_load_of_a_part_into_the_whole_warns(model):
+    with pytest.warns(UserWarning, match=r"put 'encoder\.' before each name"):
+        model.load_state_dict(attn.Encoder("gru", 6, 5, bidirectional=True).state_dict(), False)
+
+
+@pytest.mark.filterwarnings("error")
+def test_lenient_load_of_something_is_quiet():
+    layer = attn.Cell("rnn", 3, 2)
+    layer.load_state_dict({"bias_ih": [1, 2], "other": [3]}, strict=False)
+    layer.load_state_dict({}, strict=False)
+    assert_close(layer.get_parameter("bias_ih_l0"), [1, 2])
+
+
 def test_parameters_are_copied_in_and_out():
     layer, bias = attn.Linear(3, 2), np.ones(2, np.float32)
     layer.set_parameter("bias", bias)

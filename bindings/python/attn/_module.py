@@ -3,7 +3,9 @@
 import ctypes
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, Literal
 
 from . import _structs as c
@@ -131,7 +133,7 @@ class Module:
 
         PyTorch's names for the same layer are understood too. Only names that start with `prefix`
         are read. A missing, extra or misshapen array is a ValueError that names it; `strict=False`
-        is short for both `allow_missing` and `allow_extra`.
+        is short for both `allow_missing` and `allow_extra`. If no name fits, there is a warning.
         """
         if not callable(getattr(state_dict, "items", None)):
             raise TypeError(f"state_dict: must be a mapping, not {type(state_dict).__name__}")
@@ -139,6 +141,7 @@ class Module:
         rules = c_string(prefix, "prefix"), flags(c.ASSIGN_FLAGS, missing=missing, extra=extra)
         if missing:
             self._ready()
+            self._warn_if_unrelated(state_dict, prefix)
         if isinstance(state_dict, File):
             self._change(lib.attn_parameters_load, state_dict._open_handle(), *rules)
             return
@@ -152,6 +155,42 @@ class Module:
         names = (ctypes.c_char_p * len(arrays))(*(c_string(name, "name") for name in arrays))
         values = (c.Tensor * len(arrays))(*(view(array, name) for name, array in arrays.items()))
         self._change(lib.attn_parameters_assign, len(arrays), names, values, *rules)
+
+    def _takes(self, name: str) -> bool:
+        """Whether an array of that name would set a parameter. Only the library knows the aliases.
+
+        It refuses a tensor of no type under a name that it knows, and else does nothing.
+        """
+        names = (ctypes.c_char_p * 1)(c_string(name, "state_dict key"))
+        lenient = flags(c.ASSIGN_FLAGS, missing=True, extra=True)
+        args = self._table, 1, names, c.Tensor(), None, lenient
+        return bool(claimed((), self._uses, lib.attn_parameters_assign, *args))
+
+    def _warn_if_unrelated(self, given: Collection[str], prefix: str) -> None:
+        names = [name for name in given if isinstance(name, str)]
+        if not (names and self._shapes):
+            return
+        if any(self._takes(name.removeprefix(prefix)) for name in names if name.startswith(prefix)):
+            return
+        fits = Counter(
+            name[:cut]
+            for name in names
+            for cut in range(len(name))
+            if (cut == 0 or name[cut - 1] in "./") and self._takes(name[cut:])
+        )
+        lacking = Counter(
+            own.removesuffix(name)
+            for name in names
+            for own in self._shapes
+            if own.endswith(f".{name}")
+        )
+        if fits:
+            advice = f"try prefix={fits.most_common(1)[0][0]!r}"
+        elif lacking:
+            advice = f"put {lacking.most_common(1)[0][0]!r} before each name"
+        else:
+            advice = f"the names are like {names[0]!r}, and not like {next(iter(self._shapes))!r}"
+        warnings.warn(f"state_dict: nothing in it names a parameter; {advice}", stacklevel=3)
 
     def save_parameters(self, path: Path) -> None:
         """Write the parameters as a plain safetensors file, atomically."""

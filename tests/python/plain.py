@@ -31,6 +31,12 @@ def run_python(code, *args, **environment):
     )
 
 
+def succeeds(code, *args):
+    result = run_python(code, *args)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
 def softmax(scores):
     """A row of -inf gives zeros."""
     top = scores.max(-1, keepdims=True, initial=-np.inf)

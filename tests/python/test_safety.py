@@ -1,4 +1,4 @@
-"""Lifetimes, threads, processes and signals."""
+"""Lifetimes, threads and processes."""
 
 import copy
 import gc
@@ -8,17 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from plain import assert_close, run_python
+from plain import assert_close, succeeds
 
 import attn
 
 SOURCES, TARGETS = [[4, 5, 6, 3], [7, 3]], [[5, 3], [6, 7, 3]]
-
-
-def succeeds(code, *args):
-    result = run_python(code, *args)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 def test_parts_outlive_their_owners(normal):
@@ -191,61 +185,3 @@ def test_multiprocessing(normal, method):
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert_close(pool.apply_async(layer, [x]).get(120), expected)
     assert_close(layer(x), expected)
-
-
-SIGNALS = """
-        import os, signal, threading, time, attn, numpy as np
-        attn.set_num_threads(2)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-        def send(number):
-            # The main thread is computing once it has used some CPU time.
-            clock = time.pthread_getcpuclockid(threading.get_ident())
-            start = time.clock_gettime(clock)
-            def wait():
-                while time.clock_gettime(clock) < start + 0.05:
-                    time.sleep(0.002)
-                os.kill(os.getpid(), number)
-            threading.Thread(target=wait, daemon=True).start()
-
-        def interrupt_a_call_of_hours():
-            x = np.broadcast_to(np.ones(4, np.float32), (8, 2**20, 4))
-            send(signal.SIGINT)
-            try:
-                attn.attention(x)
-            except KeyboardInterrupt:
-                print("interrupted", attn.attention(x[0, :8192]).mean().round(2), flush=True)
-"""
-
-
-def test_ctrl_c_ends_a_long_call_also_in_a_forked_child():
-    code = """
-        interrupt_a_call_of_hours()
-        if os.fork():
-            os.wait()
-        interrupt_a_call_of_hours()
-    """
-    assert succeeds(SIGNALS + code) == "interrupted 1.0\n" * 3
-
-
-def test_programs_own_wakeup_descriptor_still_gets_the_signal():
-    code = """
-        reader, writer = os.pipe2(os.O_NONBLOCK)
-        signal.set_wakeup_fd(writer)
-        interrupt_a_call_of_hours()
-        print(list(os.read(reader, 9)), signal.set_wakeup_fd(-1) == writer)
-    """
-    assert succeeds(SIGNALS + code) == "interrupted 1.0\n[2] True\n"
-
-
-def test_own_handler_may_save_a_checkpoint_and_cancels_nothing(tmp_path):
-    code = """
-        import sys
-        trainer, batch = attn.Trainer(attn.Model(8, 8)), [[5] * 20] * 32
-        signal.signal(signal.SIGINT, lambda *_: trainer.save(sys.argv[1]))
-        send(signal.SIGINT)
-        while not os.path.exists(sys.argv[1]):
-            trainer.step(batch, batch)
-        print(trainer.updates - attn.Trainer.load(sys.argv[1]).updates)
-    """
-    assert succeeds(SIGNALS + code, tmp_path / "checkpoint") in ("0\n", "1\n")

@@ -1,5 +1,7 @@
 """Each thread's context, and the calls that run on it."""
 
+import functools
+import os
 import threading
 from collections.abc import Callable
 from typing import Literal, TypeAlias
@@ -31,12 +33,19 @@ class Context(Handle):
 
     def __init__(self, threads: int, gemm_mode: GemmMode) -> None:
         choice(gemm_mode, "mode", c.GEMM_MODE)
-        settings = options(
+        self._options = options(
             c.ContextOptions, lib.attn_context_options_init, threads=threads, gemm_mode=gemm_mode
         )
         self._gemm_mode = gemm_mode
-        self._handle = Pointer(lib.attn_context_free)
-        check(lib.attn_context_create(settings, self._handle))
+        self._cancelled = False
+        self._handle  # noqa: B018  Bad options are refused now.
+
+    @functools.cached_property
+    def _handle(self) -> Pointer:  # type: ignore[override]
+        """Made anew after `_stop_workers`."""
+        handle = Pointer(lib.attn_context_free)
+        check(lib.attn_context_create(self._options, handle))
+        return handle
 
     @property
     def threads(self) -> int:
@@ -60,11 +69,13 @@ class Context(Handle):
 
     def cancel(self) -> None:
         """From any thread, end the running call and all until `resume` with CancelledError."""
+        self._cancelled = True
         lib.attn_context_cancel(self._handle)
 
     def resume(self) -> None:
         """Undo `cancel`."""
         lib.attn_context_resume(self._handle)
+        self._cancelled = False
 
     def __repr__(self) -> str:
         return (
@@ -102,6 +113,16 @@ def current_context() -> Context:
         return _settings.local.context  # type: ignore[no-any-return]
     except AttributeError:
         return _settings.new_context()
+
+
+def _stop_workers() -> None:
+    """Let a program that started no thread fork with none: Python warns if there are others."""
+    context = getattr(_settings.local, "context", None)
+    if context is not None and not context._cancelled and threading.active_count() == 1:
+        vars(context).pop("_handle", None)
+
+
+os.register_at_fork(before=_stop_workers)
 
 
 def set_num_threads(n: int) -> None:

@@ -215,9 +215,9 @@ class Decoder(Module):
 
     def _row_cost(self, state: State) -> int:
         """What one step costs for each row."""
-        per_key: int = 0 if self._attention is None else self._attention._key_cost
+        per_key = 0 if self._attention is None else self._attention._key_cost
         per_key += self._sizes.hidden_dim + self._sizes.context_dim
-        return STEP + self._size + ELEMENT * self._output_dim + state._keys * per_key
+        return STEP + self._size + ELEMENT * self._output_dim + state._keys * int(per_key)
 
     @overload
     def __call__(

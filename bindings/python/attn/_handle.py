@@ -1,6 +1,9 @@
 """Ownership of the library's handles."""
 
 import ctypes
+import functools
+import itertools
+import operator
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
@@ -12,22 +15,25 @@ class Pointer(ctypes.c_void_p):
     made before the call that fills it in, so an exception at any moment leaks nothing.
     """
 
-    def __init__(self, free: Callable[["Pointer"], None]) -> None:
+    # Ctrl-C strikes between any two bytecodes, and Python discards what a finalizer raises. So this
+    # one is put together from C functions, and runs none.
+    __del__ = property(operator.attrgetter("_release"))
+    _release: Callable[[], object] = tuple
+    _owner: "Pointer"
+
+    def __init__(self, free: Callable[[ctypes.c_void_p], object]) -> None:
         super().__init__()
         self._free = free
-
-    def __del__(self) -> None:
-        self._free(self)
-        self.value = None  # Another finalizer may yet use it, and the library refuses NULL.
+        same = [ctypes.c_void_p.from_address(ctypes.addressof(self))]  # With no reference to self.
+        # Another finalizer may yet use the handle, and the library refuses NULL.
+        steps = itertools.chain(map(free, same), map(setattr, same, ["value"], [None]))
+        self._release = functools.partial(tuple, steps)
 
 
 def borrowed(address: int, owner: Pointer) -> Pointer:
     """Wrap a handle that is part of `owner`, and keep that alive."""
-
-    def release(_: Pointer, _owner: Pointer = owner) -> None:
-        pass
-
-    pointer = Pointer(release)
+    pointer = Pointer(id)  # There is nothing to free.
+    pointer._owner = owner
     pointer.value = address
     return pointer
 

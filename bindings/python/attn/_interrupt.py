@@ -1,87 +1,91 @@
 """Ctrl-C during a long call.
 
 Python runs signal handlers only between the main thread's bytecodes, but it also writes each
-signal's number to a wakeup descriptor at once. During a long call that descriptor is a pipe, whose
-reader cancels the call. The call then returns, and Python raises KeyboardInterrupt as usual.
+signal's number to a wakeup descriptor at once. During a long call that descriptor is a socket,
+whose reader cancels the call. The call then returns, and Python raises KeyboardInterrupt as usual.
+
+The reader and its socket last for one call, so nothing stays for `fork` or `closerange` to meet.
 """
 
+import _socket
 import contextlib
+import ctypes
 import os
-import select
 import signal
+import sys
 import threading
 from collections.abc import Callable
 
 from ._handle import Pointer
 from ._library import lib
 
+# Python's own threads cannot start in `atexit`, and Ctrl-C can strike halfway through their start.
+_libc = ctypes.CDLL(None)
+_Routine = ctypes.CFUNCTYPE(None, ctypes.py_object)
 
-class _Watcher:
-    """A thread that sleeps until a signal arrives during a watched call."""
 
-    def __init__(self) -> None:
-        self.context: Pointer | None = None
-        self._cancelled = False
-        self._displaced = -1  # The program's own wakeup descriptor, such as asyncio's.
-        self._lock = threading.Lock()
-        self._reader, self._writer = os.pipe()
-        os.set_blocking(self._reader, False)
-        os.set_blocking(self._writer, False)
-        threading.Thread(target=self._serve, name="attn Ctrl-C", daemon=True).start()
+class _Watch:
+    """A thread that sleeps until a signal arrives during one call."""
 
-    def watch(self, function: Callable[..., int], context: Pointer, *args: object) -> int:
+    def __init__(self, context: Pointer) -> None:
+        self._context = context
+        self._thread = ctypes.c_void_p()
+        self._displaced: list[int] = []  # The program's own wakeup descriptor, such as asyncio's.
+
+    def run(self, function: Callable[..., int], *args: object) -> int:
+        # KeyboardInterrupt may come after any call here. So each step is one C call, which also
+        # records that it was made, and each undoing has a `finally` of its own.
+        self._reader, writer = _socket.socketpair()
         try:
-            self.context = context
-            self._displaced = signal.set_wakeup_fd(self._writer)
-            return function(context, *args)
+            writer.setblocking(False)
+            _libc.pthread_create(ctypes.byref(self._thread), None, _serve, ctypes.py_object(self))
+            if self._thread:
+                self._displaced.extend(map(signal.set_wakeup_fd, [writer.fileno()]))
+            return function(self._context, *args)
         finally:
             try:
-                signal.set_wakeup_fd(self._displaced)
+                if self._displaced:
+                    signal.set_wakeup_fd(self._displaced[0])
             finally:
-                self._stand_down(context)
+                try:
+                    writer.shutdown(_socket.SHUT_WR)  # A forked child may hold it open.
+                finally:
+                    try:
+                        if self._thread:
+                            _libc.pthread_join(self._thread, None)
+                    finally:
+                        writer.close()
 
-    def close(self) -> None:
-        if self.context is not None:
-            signal.set_wakeup_fd(self._displaced)
-        os.close(self._reader)
-        os.close(self._writer)
+    def serve(self) -> None:
+        cancelled = False
+        self._reader.setblocking(True)  # Whatever socket.setdefaulttimeout says.
+        while signals := self._reader.recv(4096):
+            if signal.SIGINT in signals:
+                cancelled = True
+                lib.attn_context_cancel(self._context)
+            with contextlib.suppress(OSError):
+                os.write(self._displaced[0], signals)
+        self._reader.close()
+        if cancelled:
+            lib.attn_context_resume(self._context)
 
-    def _stand_down(self, context: Pointer) -> None:
-        with self._lock:
-            self.context = None
-            if self._cancelled:
-                lib.attn_context_resume(context)
-                self._cancelled = False
-            self._relay()  # A signal left in the pipe would cancel the next call.
-
-    def _serve(self) -> None:
-        poller = select.poll()
-        poller.register(self._reader, select.POLLIN)
-        while poller.poll()[0][1] == select.POLLIN:
-            with self._lock:
-                if signal.SIGINT in self._relay() and self.context is not None:
-                    self._cancelled = True
-                    lib.attn_context_cancel(self.context)
-
-    def _relay(self) -> bytes:
-        """Take the signals from the pipe, and pass them on to the program's own descriptor."""
-        signals = b""
-        with contextlib.suppress(OSError):
-            signals = os.read(self._reader, 4096)
-            if self._displaced >= 0:
-                os.write(self._displaced, signals)
-        return signals
+    def abandon(self) -> None:
+        """In a forked child, whose signals are not to cancel its parent's call."""
+        self._thread.value = None
+        if self._displaced:
+            signal.set_wakeup_fd(self._displaced.pop())
 
 
-_watchers: list[_Watcher] = []  # One, from the first long call on.
+_serve = _Routine(_Watch.serve)
+_running: list[_Watch] = []  # One at most.
 
 
-def _forget_watcher() -> None:
-    while _watchers:
-        _watchers.pop().close()
+def _after_fork() -> None:
+    while _running:
+        _running.pop().abandon()
 
 
-os.register_at_fork(after_in_child=_forget_watcher)
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def interruptible(function: Callable[..., int], context: Pointer, *args: object) -> int:
@@ -89,10 +93,12 @@ def interruptible(function: Callable[..., int], context: Pointer, *args: object)
     if (
         threading.current_thread() is not threading.main_thread()
         or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
+        or sys.is_finalizing()
+        or _running  # This is a signal handler, inside a watched call.
     ):
         return function(context, *args)
-    if not _watchers:
-        _watchers.append(_Watcher())
-    if _watchers[0].context is not None:  # This is a signal handler, inside a watched call.
-        return function(context, *args)
-    return _watchers[0].watch(function, context, *args)
+    try:
+        _running.append(watch := _Watch(context))
+        return watch.run(function, *args)
+    finally:
+        _running.clear()

@@ -11,8 +11,8 @@ ATTN_BEGIN_DECLS
 #define ATTN_MAX_THREADS 256
 
 enum attn_gemm_mode {
-    /** Large products go to the BLAS where that is safe and as fast; the rest to libattn's kernels.
-     */
+    /** Large products of two plain matrices go to the BLAS where that is safe; those with packed
+     * weights, and attention's tiles, to libattn's kernels. */
     ATTN_GEMM_AUTO = 0,
     /** Every product goes to the BLAS, with its threads and its behaviour across fork(). */
     ATTN_GEMM_BLAS = 1,

@@ -8,7 +8,7 @@
 
 ATTN_BEGIN_DECLS
 
-/* Parameters are a cell's, with `_reverse` after the names of the backward direction: those of
+/* Parameters are a cell's, with `_reverse` after the names of the reverse direction: those of
  * torch.nn.RNN, GRU and LSTM. */
 
 enum attn_encoder_flags {
@@ -39,9 +39,9 @@ ATTN_API void attn_encoder_free(attn_encoder *encoder);
 ATTN_API attn_parameters *attn_encoder_parameters(attn_encoder *encoder);
 
 /** Encodes `input` [batch, steps, input_dim] into `output` [batch, steps, directions * hidden_dim],
- * whose rows are [forward ; backward]. For one sequence, both may leave out the batch axis.
+ * whose rows are [forward ; reverse]. For one sequence, both may leave out the batch axis.
  *
- * Padding past a sequence's length affects nothing, and its output is zero. The backward
+ * Padding past a sequence's length affects nothing, and its output is zero. The reverse
  * direction starts at each sequence's own last step. A one-direction encoder that is fed a stream
  * in chunks, each from the state that the one before left, gives the result of one call.
  * @since 1.0 */

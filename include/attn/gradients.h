@@ -8,6 +8,13 @@
 
 ATTN_BEGIN_DECLS
 
+/** How gradients become an update. */
+enum attn_optimizer {
+    ATTN_OPTIMIZER_ADAM = 0,
+    ATTN_OPTIMIZER_ADADELTA = 1,
+    ATTN_OPTIMIZER_SGD = 2
+};
+
 /** Creates zeroed gradients for a table. Backward passes of its layer, and of any layer inside
  * that one, add to them. @since 1.0 */
 ATTN_API attn_status attn_gradients_create(const attn_parameters *parameters,

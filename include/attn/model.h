@@ -16,7 +16,7 @@ ATTN_BEGIN_DECLS
  * states, an LSTM's cell states too, go from layer to layer with the stacks lined up at their tops;
  * a decoder layer below the encoder's lowest takes that one's. */
 enum attn_first_state {
-    ATTN_FIRST_BRIDGE = 0, /**< tanh(W backward h_1); in one direction, of the last state. */
+    ATTN_FIRST_BRIDGE = 0, /**< tanh(W reverse h_1); in one direction, of the last state. */
     ATTN_FIRST_LAST = 1,   /**< The encoder's last states, its directions joined. */
     ATTN_FIRST_ZERO = 2,
     ATTN_FIRST_MEAN = 3 /**< tanh(W times the mean of the annotations). */
@@ -91,6 +91,10 @@ ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn
 /** Saves the model as a safetensors file, atomically: on failure, what `path` held survives.
  * @since 1.0 */
 ATTN_API attn_status attn_model_save(const attn_model *model, const char *path);
+
+/** Takes a further reference to the model, for one more attn_model_free(). Returns `model`.
+ * @since 1.1 */
+ATTN_API attn_model *attn_model_retain(const attn_model *model);
 
 /** Frees the model. @since 1.0 */
 ATTN_API void attn_model_free(attn_model *model);

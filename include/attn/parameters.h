@@ -49,8 +49,9 @@ ATTN_API attn_status attn_parameters_set(attn_parameters *parameters, const char
  *
  * Names that do not start with `prefix` (which may be NULL) are ignored, and the others are read
  * without it. PyTorch's names for the same parameters are understood too, such as `weight_ih` for
- * `weight_ih_l0`, and `in_proj_weight`. A missing, extra or misshapen tensor is named in the
- * error. `flags` is a set of attn_assign_flags. @since 1.0 */
+ * `weight_ih_l0`, and `in_proj_weight`. A tied parameter may come under any of its names, or as
+ * equal copies under several. A missing, extra or misshapen tensor is named in the error. `flags`
+ * is a set of attn_assign_flags. @since 1.0 */
 ATTN_API attn_status attn_parameters_assign(attn_parameters *parameters, int32_t count,
                                             const char *const *names, const attn_tensor *values,
                                             const char *prefix, uint32_t flags);

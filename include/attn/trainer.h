@@ -4,15 +4,10 @@
 #ifndef ATTN_TRAINER_H
 #define ATTN_TRAINER_H
 
+#include <attn/gradients.h>
 #include <attn/model.h>
 
 ATTN_BEGIN_DECLS
-
-enum attn_optimizer {
-    ATTN_OPTIMIZER_ADAM = 0,
-    ATTN_OPTIMIZER_ADADELTA = 1,
-    ATTN_OPTIMIZER_SGD = 2
-};
 
 /** How hard or sampled attention gets its gradient. */
 enum attn_estimator {

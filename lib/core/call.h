@@ -42,7 +42,7 @@ struct worker {
     struct arena *arena;
     int threads; /* How many parallel() may use: 1 inside a task. */
     struct wanted wanted;
-    bool backward; /* Which way the last recurrent step read its weights. */
+    bool descending; /* Whether the last recurrent step read its panels from last to first. */
     attn_status status;
     jmp_buf escape;
 };
@@ -120,6 +120,11 @@ static inline void scratch_rewind(struct worker *worker, size_t mark)
 static inline bool is_deterministic(const struct worker *worker)
 {
     return worker->context->gemm_mode == ATTN_GEMM_DETERMINISTIC;
+}
+
+static inline bool always_blas(const struct worker *worker)
+{
+    return worker->context->gemm_mode == ATTN_GEMM_BLAS;
 }
 
 #endif

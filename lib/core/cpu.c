@@ -77,6 +77,30 @@ int available_cpus(void)
     return (int)greater(cpus, 1);
 }
 
+int current_cpu(void)
+{
+#ifdef __linux__
+    return sched_getcpu();
+#else
+    return -1;
+#endif
+}
+
+void leave_cpu(int cpu)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (cpu < 0 || cpu != sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0)
+        (void)sched_setaffinity(0, sizeof allowed, &allowed);
+#else
+    (void)cpu;
+#endif
+}
+
 static unsigned forks;
 
 static void count_fork(void)

@@ -11,6 +11,13 @@ int available_cpus(void);
  * ancestors under the mount point `root`; INT_MAX if there is none. */
 int cgroup_cpus(const char *membership, const char *root);
 
+/* The CPU that the calling thread runs on, or -1. */
+int current_cpu(void);
+
+/* If the calling thread runs on this CPU, moves it to another of its own. It is not pinned there.
+ */
+void leave_cpu(int cpu);
+
 /* How many fork() calls lie between the process that loaded the library and this one. */
 unsigned fork_depth(void);
 

@@ -35,6 +35,7 @@ struct pool {
     task_function *run;
     void *job;
     int shares;
+    atomic_int caller_cpu; /* Or -1, if it is no use avoiding it. */
     alignas(CACHE_LINE) atomic_int inside;
     atomic_int failure;
     alignas(CACHE_LINE) atomic_int sleepers;
@@ -121,6 +122,9 @@ static void *serve(void *argument)
         seen = await_change(pool, seen);
         if (seen % 2 == 0)
             continue;
+        /* While a BLAS's idle threads spin, no CPU looks free to the scheduler, which then wakes
+         * this thread on the caller's. */
+        leave_cpu(atomic_load_explicit(&pool->caller_cpu, memory_order_relaxed));
         atomic_fetch_add(&pool->inside, 1);
         if (atomic_load(&pool->epoch) == seen && self - pool->members < pool->shares)
             work(pool, self);
@@ -149,6 +153,7 @@ static void announce(struct pool *pool, unsigned step, int64_t cost)
         (void)pthread_mutex_lock(&pool->lock);
         (void)pthread_mutex_unlock(&pool->lock);
         (void)pthread_cond_broadcast(&pool->wake);
+        (void)sched_yield(); /* So that a thread that woke on this CPU can leave it. */
     }
 }
 
@@ -190,6 +195,8 @@ void parallel(struct worker *worker, int64_t count, int64_t cost, task_function 
     pool->run = run;
     pool->job = job;
     pool->shares = shares;
+    atomic_store_explicit(&pool->caller_cpu, pool->crowded ? -1 : current_cpu(),
+                          memory_order_relaxed);
     pool->used = true;
     for (int i = 0; i < shares; i++) {
         atomic_store_explicit(&pool->members[i].next, count * i / shares, memory_order_relaxed);

@@ -113,11 +113,11 @@ static bool take_name(struct replacement *self)
     return false;
 }
 
-static bool write_piece(int descriptor, struct piece piece)
+static bool write_bytes(void *descriptor, const void *bytes, int64_t size)
 {
-    for (int64_t done = 0; done < piece.size;) {
-        ssize_t count = write(descriptor, (const char *)piece.bytes + done,
-                              (size_t)lesser(piece.size - done, 1 << 30));
+    for (int64_t done = 0; done < size;) {
+        ssize_t count = write(*(const int *)descriptor, (const char *)bytes + done,
+                              (size_t)lesser(size - done, 1 << 30));
         if (count < 0 && errno != EINTR)
             return false;
         done += greater(count, 0);
@@ -125,12 +125,11 @@ static bool write_piece(int descriptor, struct piece piece)
     return true;
 }
 
-static bool fill(const struct replacement *self, const struct piece *pieces, int64_t count)
+static bool fill(const struct replacement *self, struct contents contents)
 {
-    for (int64_t i = 0; i < count; i++) {
-        if (!write_piece(self->descriptor, pieces[i]))
-            return false;
-    }
+    int descriptor = self->descriptor;
+    if (!contents.pour(contents.source, write_bytes, &descriptor))
+        return false;
     if (self->exists) {
         /* Only root may give a file away, but the group is often ours to keep. What the old group
          * could do is not handed to another. Some file systems have no permissions to set. */
@@ -150,19 +149,19 @@ static bool close_new(struct replacement *self)
 }
 
 /* Where the system can, the file has no name until it is whole, so a kill leaves no litter. */
-static bool write_new(struct replacement *self, const struct piece *pieces, int64_t count)
+static bool write_new(struct replacement *self, struct contents contents)
 {
 #ifdef O_TMPFILE
     self->descriptor = open(self->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, first_mode(self));
     if (self->descriptor >= 0) {
-        if (!fill(self, pieces, count))
+        if (!fill(self, contents))
             return false;
         if (take_name(self))
             return close_new(self);
         (void)close_new(self); /* There is no /proc, or there are no hard links. */
     }
 #endif
-    return take_name(self) && fill(self, pieces, count) && close_new(self);
+    return take_name(self) && fill(self, contents) && close_new(self);
 }
 
 /* Makes the rename last. The old file is gone by now, so a failure is not one of the save. */
@@ -175,11 +174,11 @@ static void sync_folder(const char *folder)
     }
 }
 
-attn_status write_atomically(const char *path, const struct piece *pieces, int64_t count)
+attn_status write_atomically(const char *path, struct contents contents)
 {
     struct replacement self = {.descriptor = -1};
     TRY(locate(&self, path));
-    if (write_new(&self, pieces, count) && rename(self.temporary, self.target) == 0) {
+    if (write_new(&self, contents) && rename(self.temporary, self.target) == 0) {
         sync_folder(self.folder);
         return ATTN_OK;
     }

@@ -2,16 +2,22 @@
 #ifndef ATTN_IO_ATOMIC_H
 #define ATTN_IO_ATOMIC_H
 
+#include <stdbool.h>
+
 #include "core/status.h"
 
-struct piece {
-    const void *bytes;
-    int64_t size;
+/* Takes the next bytes of a file. A failure leaves its cause in errno. */
+typedef bool sink_function(void *sink, const void *bytes, int64_t size);
+
+/* Gives all of a file's bytes to a sink, in order, each time that it is asked. */
+struct contents {
+    bool (*pour)(const void *source, sink_function *put, void *sink);
+    const void *source;
 };
 
-/* Writes the pieces to a new file beside `path`, syncs it, and renames it over `path`. A symbolic
+/* Writes the contents to a new file beside `path`, syncs it, and renames it over `path`. A symbolic
  * link stays, and its target is replaced. The old file's permissions are kept, and its owner where
  * that is allowed. A read-only file, a directory or a device is refused. */
-attn_status write_atomically(const char *path, const struct piece *pieces, int64_t count);
+attn_status write_atomically(const char *path, struct contents contents);
 
 #endif

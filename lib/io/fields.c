@@ -97,16 +97,46 @@ static attn_status read_field(const attn_file *file, const char *key, const stru
                 attn_version());
 }
 
-static attn_status check_keys(const attn_file *file, const char *prefix, const struct field *fields)
+attn_status fields_check(const struct field *fields, const void *record)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        const void *member = (const char *)record + field->offset;
+        if (field->kind == FIELD_REAL) {
+            float value = *(const float *)member;
+            REQUIRE(value >= field->low && value <= field->high,
+                    "%s: %g, but must be from %g to %g", field->key, (double)value,
+                    (double)field->low, (double)field->high);
+        } else if (field->kind == FIELD_CHOICE) {
+            int32_t value = *(const int32_t *)member;
+            int32_t last = 0;
+            while (field->choices[last + 1])
+                last++;
+            REQUIRE(value >= 0 && value <= last, "%s: %d, but must be from 0 to %d", field->key,
+                    value, last);
+        }
+    }
+    return ATTN_OK;
+}
+
+static bool is_listed(const char *key, const struct field *const *lists)
+{
+    for (; *lists; lists++) {
+        for (const struct field *field = *lists; field->key; field++) {
+            if (strcmp(field->key, key) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+attn_status fields_check_keys(const attn_file *file, const char *prefix,
+                              const struct field *const *lists)
 {
     const char *key;
     json_t *value;
     json_object_foreach (file->metadata, key, value) {
         const char *name = after_prefix(key, prefix);
-        const struct field *field = fields;
-        while (name && field->key && strcmp(field->key, name) != 0)
-            field++;
-        if (name && !field->key)
+        if (name && !is_listed(name, lists))
             return FAIL(ATTN_UNSUPPORTED, "the file sets '%.200s', which libattn %s does not know",
                         key, attn_version());
     }
@@ -116,7 +146,6 @@ static attn_status check_keys(const attn_file *file, const char *prefix, const s
 attn_status fields_read(const attn_file *file, const char *prefix, const struct field *fields,
                         void *record)
 {
-    TRY(check_keys(file, prefix, fields));
     struct number_style style;
     TRY(plain_numbers_begin(&style));
     attn_status status = ATTN_OK;

@@ -21,6 +21,7 @@ struct field {
     enum field_kind kind;
     uint32_t mask;
     const char *const *choices; /* Ends with NULL. */
+    float low, high;            /* The range of a real, for fields_check(). */
     /* Left out of the file when zero. Every field added after the format's first release must be,
      * so that old files stay valid, and old readers refuse only the files that use it. */
     bool is_optional;
@@ -29,6 +30,11 @@ struct field {
 #define NUMBER_FIELD(type, member, field_kind)                                                     \
     {                                                                                              \
         .key = #member, .offset = offsetof(type, member), .kind = (field_kind)                     \
+    }
+#define REAL_FIELD(type, member, least, most)                                                      \
+    {                                                                                              \
+        .key = #member, .offset = offsetof(type, member), .kind = FIELD_REAL, .low = (least),      \
+        .high = (most)                                                                             \
     }
 #define CHOICE_FIELD(type, member, names)                                                          \
     {                                                                                              \
@@ -43,8 +49,16 @@ struct field {
 void fields_write(struct writer *writer, const char *prefix, const struct field *fields,
                   const void *record);
 
-/* Fills in a zeroed record. An unknown key under the prefix, or an unknown choice, is
- * ATTN_UNSUPPORTED. */
+/* The record's reals and choices are in their ranges. */
+attn_status fields_check(const struct field *fields, const void *record);
+
+/* A key under the prefix that none of the lists has is ATTN_UNSUPPORTED. */
+attn_status fields_check_keys(const attn_file *file, const char *prefix,
+                              const struct field *const *lists);
+#define FIELDS_CHECK_KEYS(file, prefix, ...)                                                       \
+    fields_check_keys(file, prefix, (const struct field *const[]){__VA_ARGS__, NULL})
+
+/* Fills in the fields, which start as zero. An unknown choice is ATTN_UNSUPPORTED. */
 attn_status fields_read(const attn_file *file, const char *prefix, const struct field *fields,
                         void *record);
 

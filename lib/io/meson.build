@@ -5,6 +5,7 @@ library_sources += files(
   'file.c',
   'header.c',
   'numbers.c',
+  'rows.c',
   'table.c',
   'writer.c',
 )

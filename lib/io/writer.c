@@ -11,6 +11,7 @@
 struct outgoing {
     struct full_name name;
     attn_tensor view;
+    const struct parameter *parameter; /* If not NULL, it has the data. */
 };
 
 struct full_name full_name(const char *prefix, const char *name)
@@ -29,8 +30,7 @@ void writer_add_metadata(struct writer *writer, const char *prefix, const char *
         writer->incomplete = true;
 }
 
-void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
-                       attn_tensor view)
+static void add_outgoing(struct writer *writer, struct outgoing tensor)
 {
     if (writer->count == writer->capacity) {
         struct outgoing *grown = heap_allocate(2 * writer->capacity + 32, sizeof *grown);
@@ -44,7 +44,13 @@ void writer_add_tensor(struct writer *writer, const char *prefix, const char *na
         writer->tensors = grown;
         writer->capacity = 2 * writer->capacity + 32;
     }
-    writer->tensors[writer->count++] = (struct outgoing){full_name(prefix, name), view};
+    writer->tensors[writer->count++] = tensor;
+}
+
+void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
+                       attn_tensor view)
+{
+    add_outgoing(writer, (struct outgoing){full_name(prefix, name), view, NULL});
 }
 
 void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
@@ -52,8 +58,9 @@ void writer_add_table(struct writer *writer, const char *prefix, const attn_para
 {
     for (int32_t i = 0; i < table->count; i++) {
         const struct entry *entry = &table->entries[i];
-        const float *data = values ? values + entry->offset : entry->parameter->value.data;
-        writer_add_tensor(writer, prefix, entry->name, parameter_view(entry->parameter, data));
+        attn_tensor view = parameter_view(entry->parameter, values ? values + entry->offset : NULL);
+        add_outgoing(writer, (struct outgoing){full_name(prefix, entry->name), view,
+                                               values ? NULL : entry->parameter});
     }
 }
 
@@ -145,27 +152,64 @@ static attn_status check_limits(const struct writer *writer, int64_t header_size
     return ATTN_OK;
 }
 
+struct whole_file {
+    const struct writer *writer;
+    const char *header;
+    int64_t header_size;
+    float *buffer; /* For a block of any parameter. */
+};
+
+static bool pour_parameter(const struct parameter *parameter, float *buffer, sink_function *put,
+                           void *sink)
+{
+    bool taken = true;
+    struct matrix block;
+    for (int64_t first = 0; taken && first < parameter->rows; first += block.rows) {
+        block = parameter_block(parameter, first, buffer);
+        parameter_read(parameter, first, block);
+        taken = put(sink, buffer, block.rows * block.columns * (int64_t)sizeof(float));
+    }
+    return taken;
+}
+
+static bool pour_file(const void *source, sink_function *put, void *sink)
+{
+    const struct whole_file *file = source;
+    bool taken = put(sink, file->header, file->header_size);
+    for (int64_t i = 0; taken && i < file->writer->count; i++) {
+        const struct outgoing *tensor = &file->writer->tensors[i];
+        taken = tensor->parameter ? pour_parameter(tensor->parameter, file->buffer, put, sink)
+                                  : put(sink, tensor->view.data, bytes_of(&tensor->view));
+    }
+    return taken;
+}
+
+static bool sum_bytes(void *crc, const void *bytes, int64_t size)
+{
+    *(uint32_t *)crc = checksum_add(*(uint32_t *)crc, bytes, size);
+    return true;
+}
+
 static attn_status write_file(const struct writer *writer, char *header, int64_t header_size,
                               const char *path)
 {
     TRY(check_limits(writer, header_size));
-    struct piece *pieces = heap_allocate(1 + writer->count, sizeof *pieces);
-    if (!pieces)
-        return OUT_OF_MEMORY("the header");
-    pieces[0] = (struct piece){header, header_size};
+    int64_t floats = 0;
     for (int64_t i = 0; i < writer->count; i++) {
-        const attn_tensor *view = &writer->tensors[i].view;
-        pieces[1 + i] = (struct piece){view->data, bytes_of(view)};
+        if (writer->tensors[i].parameter)
+            floats = greater(floats, block_floats(writer->tensors[i].parameter));
     }
+    struct whole_file file = {writer, header, header_size, heap_allocate(floats, sizeof(float))};
+    if (!file.buffer)
+        return OUT_OF_MEMORY("a block of rows");
     char *place = checksum_place(header, header_size);
     if (place) {
         uint32_t crc = 0;
-        for (int64_t i = 0; i <= writer->count; i++)
-            crc = checksum_add(crc, pieces[i].bytes, pieces[i].size);
+        (void)pour_file(&file, sum_bytes, &crc);
         checksum_write(place, crc);
     }
-    attn_status status = write_atomically(path, pieces, 1 + writer->count);
-    heap_free(pieces);
+    attn_status status = write_atomically(path, (struct contents){pour_file, &file});
+    heap_free(file.buffer);
     return status;
 }
 

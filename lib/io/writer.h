@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "layers/parameters.h"
+#include "parameters/table.h"
 
 struct outgoing;
 

@@ -4,16 +4,17 @@
 
 #include <stdbool.h>
 
-#include "kernels/gemm.h"
+#include "core/matrix.h"
 
-/* Whether the context's threads may each call it on a tile: it is safe from several threads, starts
- * none of its own, and has kernels as wide as the library's. */
-bool blas_suits_tiles(void);
+/* How many threads it gives a large product, or 0 if the automatic mode must leave it alone: it
+ * could break a promise to the host, or has narrower kernels than the library. */
+int blas_safe_threads(void);
 
 /* Whether a matrix can be described in the BLAS's terms. */
 bool blas_accepts(struct matrix m);
 
 /* c = a b, or c += a b, for accepted matrices with no empty axis. */
-void blas_multiply(struct matrix c, struct operand a, struct operand b, bool accumulate);
+void blas_multiply(struct matrix c, struct matrix a, bool a_transposed, struct matrix b,
+                   bool b_transposed, bool accumulate);
 
 #endif

@@ -2,8 +2,7 @@
 
 #include "core/arithmetic.h"
 #include "core/pool.h"
-#include "kernels/blas.h"
-#include "kernels/kernels.h"
+#include "kernels/blas_gemm.h"
 
 enum {
     /* A task's block of c. With DEPTH_BLOCK, its operands fit in the second-level cache. */
@@ -18,71 +17,13 @@ enum {
 
     /* With this few rows, a plain b is read too few times to be worth packing. */
     FEW_ROWS = 12,
-    /* A product goes to the BLAS when every axis is this long, and b is not packed already. */
-    BLAS_CROSSOVER = 1024,
 };
-
-struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count)
-{
-    x.stored =
-        x.transposed ? slice_columns(x.stored, first, count) : slice_rows(x.stored, first, count);
-    x.panels = x.panels ? x.panels + first * kernels->panel : NULL;
-    return x;
-}
-
-struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count)
-{
-    x.stored =
-        x.transposed ? slice_rows(x.stored, first, count) : slice_columns(x.stored, first, count);
-    x.panels = x.panels ? x.panels + first / kernels->panel * x.panel_stride : NULL;
-    return x;
-}
-
-int64_t packed_size(int64_t rows, int64_t columns)
-{
-    return times(rows, round_up(columns, kernels->panel));
-}
-
-static bool always_blas(const struct worker *worker)
-{
-    return worker->context->gemm_mode == ATTN_GEMM_BLAS;
-}
-
-struct operand pack_into(const struct worker *worker, float *panels, struct operand b)
-{
-    if (always_blas(worker))
-        return b;
-    (b.transposed ? kernels->pack_transposed : kernels->pack)(panels, b.stored);
-    b.panels = panels;
-    b.panel_stride = operand_rows(b) * kernels->panel;
-    return b;
-}
-
-static void pack_panels(struct worker *worker, void *job, int64_t first, int64_t end)
-{
-    const struct operand *b = job;
-    int64_t column = first * kernels->panel;
-    struct operand part = operand_slice_columns(
-        *b, column, lesser(end * kernels->panel, operand_columns(*b)) - column);
-    (void)pack_into(worker, (float *)part.panels, part);
-}
-
-struct operand pack_operand(struct worker *worker, struct operand b)
-{
-    if (b.panels || always_blas(worker))
-        return b;
-    b.panels = scratch(worker, packed_size(operand_rows(b), operand_columns(b)), sizeof(float));
-    b.panel_stride = operand_rows(b) * kernels->panel;
-    parallel_rows(worker, divide_up(operand_columns(b), kernels->panel),
-                  b.panel_stride * ELEMENT_COST, pack_panels, &b);
-    return b;
-}
 
 /* The library's kernel, for a b that is packed or plain. */
 static void own_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
                         struct matrix start, const float *factors, bool b_is_cold)
 {
-    kernels->multiply(&(struct product){
+    kernels->float32.multiply(&(struct product){
         .c = c,
         .depth = operand_columns(a),
         .a = a.stored.data,
@@ -94,7 +35,7 @@ static void own_product(struct worker *worker, struct matrix c, struct operand a
         .start = start.data,
         .start_stride = start.stride,
         .b_is_cold = b_is_cold,
-        .backward = b.backward,
+        .descending = b.descending,
         .wanted = &worker->wanted,
         .factors = factors,
     });
@@ -107,28 +48,6 @@ void want_soon(struct worker *worker, struct matrix m)
         m = matrix_of(m.data, 1, m.rows * m.columns);
     if (wanted->count < MAX_WANTED && m.rows > 0 && m.columns > 0)
         wanted->spans[wanted->count++] = (struct span){.rest = m};
-}
-
-static struct matrix copy_of(struct worker *worker, struct matrix m)
-{
-    struct matrix copy = scratch_matrix(worker, m.rows, m.columns);
-    matrix_copy(copy, m);
-    return copy;
-}
-
-static void blas_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-                         struct matrix start)
-{
-    size_t mark = scratch_mark(worker);
-    a.stored = blas_accepts(a.stored) ? a.stored : copy_of(worker, a.stored);
-    b.stored = blas_accepts(b.stored) ? b.stored : copy_of(worker, b.stored);
-    struct matrix sum = blas_accepts(c) ? c : scratch_matrix(worker, c.rows, c.columns);
-    if (start.data && start.data != sum.data)
-        matrix_copy(sum, start);
-    blas_multiply(sum, a, b, start.data != NULL);
-    if (sum.data != c.data)
-        matrix_copy(c, sum);
-    scratch_rewind(worker, mark);
 }
 
 /* Settles a product that has an empty axis, and says whether it was one. */
@@ -163,7 +82,6 @@ struct gemm_job {
     struct matrix c, start;
     struct operand a, b;
     int64_t row_parts, column_parts;
-    bool on_blas;
     bool turned; /* One thread takes the blocks from last to first. */
 };
 
@@ -232,10 +150,6 @@ static void run_block(struct worker *worker, void *context, int64_t index)
         slice_columns(slice_rows(job->start, at.row, at.rows), at.column, at.columns);
     struct operand a = operand_slice_rows(job->a, at.row, at.rows);
     struct operand b = operand_slice_columns(job->b, at.column, at.columns);
-    if (job->on_blas) {
-        blas_product(worker, c, a, b, start);
-        return;
-    }
     bool is_last = job->row_parts == 1 || index + 1 == job->row_parts * job->column_parts;
     struct block next = is_last ? (struct block){0} : block_of(job, index + 1);
     blocked_product(worker, c, a, b, start, operand_slice_rows(job->a, next.row, next.rows));
@@ -248,9 +162,8 @@ static void partition(struct gemm_job *job, int64_t threads)
     int64_t width = !job->b.panels            ? COLUMN_BLOCK
                     : job->c.rows <= FEW_ROWS ? 2 * PACKED_COLUMN_BLOCK
                                               : PACKED_COLUMN_BLOCK;
-    job->row_parts =
-        job->on_blas ? 1 : divide_up(job->c.rows, job->b.panels ? PACKED_ROW_BLOCK : ROW_BLOCK);
-    job->column_parts = job->on_blas ? 1 : divide_up(job->c.columns, width);
+    job->row_parts = divide_up(job->c.rows, job->b.panels ? PACKED_ROW_BLOCK : ROW_BLOCK);
+    job->column_parts = divide_up(job->c.columns, width);
     int64_t blocks = job->row_parts * job->column_parts;
     if (blocks % threads == 0 || blocks > 8 * threads)
         return;
@@ -268,21 +181,18 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     int64_t depth = operand_columns(a);
     if (settle_empty(c, depth, start))
         return;
-    if (always_blas(worker)) {
-        heed_cancel(worker);
-        blas_product(worker, c, a, b, start);
+    if (belongs_to_blas(worker, c, b)) {
+        blas_gemm(worker, c, a, b, start);
         return;
     }
     struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
-    job.on_blas = !is_deterministic(worker) && !b.panels &&
-                  lesser(lesser(c.rows, c.columns), depth) >= BLAS_CROSSOVER && blas_suits_tiles();
     size_t mark = scratch_mark(worker);
-    if (!job.on_blas && c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
+    if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
         job.b = pack_operand(worker, b);
     /* With few rows, the time goes into reading b. */
     int64_t cost = times(greater(c.rows, 4), times(c.columns, depth));
     partition(&job, threads_for(worker, cost));
-    job.turned = b.backward && threads_for(worker, cost) == 1;
+    job.turned = b.descending && threads_for(worker, cost) == 1;
     parallel(worker, job.row_parts * job.column_parts, cost, run_block, &job);
     scratch_rewind(worker, mark);
 }

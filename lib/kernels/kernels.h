@@ -22,10 +22,23 @@ struct product {
     const float *start;    /* NULL for zero; may be c. */
     int64_t start_stride;  /* 0 for a bias. */
     bool b_is_cold;        /* b is packed, and not yet in this core's cache: fetch ahead. */
-    bool backward;         /* Take the panels from last to first. */
+    bool descending;       /* Take the panels from last to first. */
     struct wanted *wanted; /* Optional: fetched in passing, and used up. */
     const float *factors;  /* Optional: one for each row, which multiplies the whole sum. */
 };
+
+/* How a matrix of weights is kept: as 32-bit words, each of which holds 2^group_bits neighbours of
+ * a row. Words are packed into panels as floats are, so only the products differ by format. */
+struct weight_format {
+    int32_t type; /* Of the elements, in a file. */
+    int group_bits;
+    void (*multiply)(const struct product *product);
+};
+
+static inline int64_t words_in(const struct weight_format *format, int64_t elements)
+{
+    return (elements + (1 << format->group_bits) - 1) >> format->group_bits;
+}
 
 /* One row of a cell's step. Gate arrays hold the gates side by side, each `width` wide. */
 struct gates {
@@ -65,12 +78,16 @@ struct update {
 struct kernels {
     const char *name;
     int lanes;
-    int panel; /* Columns in a panel of a packed matrix. */
+    int panel;       /* Columns in a panel of a packed matrix. */
+    bool is_generic; /* Nobody tuned them for this kind of processor. */
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
-    void (*multiply)(const struct product *product);
+    struct weight_format float32;
     void (*pack)(float *panels, struct matrix b);
     void (*pack_transposed)(float *panels, struct matrix b_transposed);
+    /* Its inverse, for panels that are `panel_stride` floats apart. */
+    void (*unpack_transposed)(struct matrix b_transposed, const float *panels,
+                              int64_t panel_stride);
     /* The rows of `to` have room for whole vectors. */
     void (*copy_transposed)(struct matrix to, struct matrix from);
     /* c(i, j) = a_i . b_j, for a few rows of a, where packing b would cost more than the product.

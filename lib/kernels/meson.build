@@ -1,4 +1,4 @@
-library_sources += files('blas.c', 'dispatch.c', 'gemm.c', 'gemm_api.c')
+library_sources += files('blas.c', 'blas_gemm.c', 'dispatch.c', 'gemm.c', 'gemm_api.c', 'operand.c')
 
 vector_sources = files(
   'vector/additive.c',

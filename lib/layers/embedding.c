@@ -22,7 +22,7 @@ void embed(const struct parameter *weight, const int32_t *tokens, struct matrix 
         matrix_clear(vectors);
     for (int64_t i = 0; i < vectors.rows; i++) {
         if (weight)
-            floats_copy(row_of(vectors, i), row_of(weight->value, tokens[i]), vectors.columns);
+            parameter_read(weight, tokens[i], slice_rows(vectors, i, 1));
         else
             row_of(vectors, i)[tokens[i]] = 1;
     }
@@ -98,8 +98,8 @@ static attn_status check_lookup(const attn_embedding *embedding, const attn_tens
     REQUIRE_SET(embedding);
     TRY(check_tensor(tokens, "tokens", INTEGERS, 0, ATTN_MAX_RANK - 1));
     attn_tensor like = with_axis(tokens, tokens->rank);
-    TRY(check_like(vectors, name, &like, embedding->weight->value.columns));
-    return check_tokens(tokens, "tokens", NULL, embedding->weight->value.rows);
+    TRY(check_like(vectors, name, &like, embedding->weight->columns));
+    return check_tokens(tokens, "tokens", NULL, embedding->weight->rows);
 }
 
 attn_status attn_embedding_forward(attn_context *context, const attn_embedding *embedding,

@@ -4,7 +4,7 @@
 
 #include <attn/embedding.h>
 
-#include "layers/gradients.h"
+#include "parameters/gradients.h"
 
 struct parameter_spec embedding_spec(int64_t vocabulary, int64_t dim);
 

@@ -30,19 +30,6 @@ struct linear linear_add(attn_parameters *table, const char *prefix, int64_t inp
     return linear;
 }
 
-struct operand forward_block(const struct parameter *weight, int64_t first_row, int64_t rows)
-{
-    struct operand block = transposed(slice_rows(weight->value, first_row, rows));
-    block.panels = parameter_panels(weight, first_row);
-    block.panel_stride = weight->value.columns * kernels->panel;
-    return block;
-}
-
-struct operand forward_weight(const struct parameter *weight)
-{
-    return forward_block(weight, 0, weight->value.rows);
-}
-
 /* `kept` is maxout's input, or the other activations' output. */
 struct activation_job {
     enum attn_activation activation;
@@ -121,7 +108,7 @@ void linear_backward(struct worker *worker, const struct linear *linear, struct 
     add_weight_gradient(worker, gradient_of(gradients, linear->weight), d_units, x);
     add_bias_gradient(worker, gradient_of(gradients, linear->bias), d_units);
     if (dx.data)
-        gemm(worker, dx, plain(d_units), plain(linear->weight->value), start);
+        gemm(worker, dx, plain(d_units), backward_weight(worker, linear->weight), start);
     scratch_rewind(worker, mark);
 }
 

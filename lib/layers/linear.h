@@ -5,7 +5,7 @@
 #include <attn/linear.h>
 
 #include "kernels/gemm.h"
-#include "layers/gradients.h"
+#include "parameters/gradients.h"
 
 struct linear {
     const struct parameter *weight; /* NULL if the layer is absent. */
@@ -22,22 +22,30 @@ struct linear linear_add(attn_parameters *table, const char *prefix, int64_t inp
 
 static inline int64_t linear_input_dim(const struct linear *linear)
 {
-    return linear->weight->value.columns;
+    return linear->weight->columns;
 }
 
 static inline int64_t linear_output_dim(const struct linear *linear)
 {
-    return linear->weight->value.rows / (linear->activation == ATTN_ACTIVATION_MAXOUT ? 2 : 1);
+    return linear->weight->rows / (linear->activation == ATTN_ACTIVATION_MAXOUT ? 2 : 1);
 }
 
-/* W^T with its panels, as the right factor of x W^T: whole, or the packed block from a row. */
-struct operand forward_weight(const struct parameter *weight);
-struct operand forward_block(const struct parameter *weight, int64_t first_row, int64_t rows);
+/* W^T, as the right factor of x W^T. */
+static inline struct operand forward_weight(const struct parameter *weight)
+{
+    return parameter_operand(weight, 0, weight->rows);
+}
+
+/* W, as the right factor of dy W, in scratch memory. */
+static inline struct operand backward_weight(struct worker *worker, const struct parameter *weight)
+{
+    return plain(parameter_columns(worker, weight, 0, weight->columns));
+}
 
 /* The bias, from a unit on, as the start of a product. */
 static inline struct matrix bias_from(const struct linear *linear, int64_t first)
 {
-    return as_bias(linear->bias ? linear->bias->value.data + first : NULL);
+    return as_bias(linear->bias ? linear->bias->words + first : NULL);
 }
 
 /* Returns what the backward pass needs of the activation, in `keep`; absent if nothing. */

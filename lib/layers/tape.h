@@ -5,7 +5,7 @@
 
 #include <attn/tape.h>
 
-#include "layers/gradients.h"
+#include "parameters/gradients.h"
 
 struct attn_tape {
     struct object object;

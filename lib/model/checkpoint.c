@@ -14,38 +14,12 @@ static const char *const slot_prefixes[SLOT_COUNT] = {
     [SLOT_AVERAGE] = TRAINER_PREFIX "average.",
 };
 
-/* In the order of the enums' values. */
-static const char *const optimizers[] = {"adam", "adadelta", "sgd", NULL};
-static const char *const estimators[] = {"straight_through", "reinforce", NULL};
-
-/* What the metadata holds. */
-struct settings {
-    attn_trainer_options options; /* First, so that its fields' offsets hold here too. */
-    int64_t updates, passes;
-    float baseline;
-};
-
-static const struct field settings_fields[] = {
-    CHOICE_FIELD(attn_trainer_options, optimizer, optimizers),
-    NUMBER_FIELD(attn_trainer_options, seed, FIELD_UINT64),
-    NUMBER_FIELD(attn_trainer_options, learning_rate, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, beta1, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, beta2, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, epsilon, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, weight_decay, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, clip_norm, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, label_smoothing, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, embedding_dropout, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, annotation_dropout, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, readout_dropout, FIELD_REAL),
-    NUMBER_FIELD(attn_trainer_options, average_decay, FIELD_REAL),
-    CHOICE_FIELD(attn_trainer_options, estimator, estimators),
-    NUMBER_FIELD(struct settings, updates, FIELD_INT64),
-    NUMBER_FIELD(struct settings, passes, FIELD_INT64),
-    NUMBER_FIELD(struct settings, baseline, FIELD_REAL),
+static const struct field progress_fields[] = {
+    {.key = "updates", .offset = offsetof(attn_trainer, optimizer.updates), .kind = FIELD_INT64},
+    NUMBER_FIELD(attn_trainer, passes, FIELD_INT64),
+    NUMBER_FIELD(attn_trainer, baseline, FIELD_REAL),
     {0},
 };
-_Static_assert(sizeof(attn_trainer_options) == 64, "a new option needs an optional field above");
 
 attn_status attn_trainer_save(const attn_trainer *trainer, const char *path, const void *position,
                               size_t size)
@@ -56,13 +30,12 @@ attn_status attn_trainer_save(const attn_trainer *trainer, const char *path, con
     REQUIRE(size <= INT32_MAX, "size: %zu, but must be at most %d", size, INT32_MAX);
     struct writer writer = {0};
     model_write(&writer, trainer->model);
-    struct settings settings = {trainer->options, trainer->updates, trainer->passes,
-                                trainer->baseline};
-    fields_write(&writer, TRAINER_PREFIX, settings_fields, &settings);
+    fields_write(&writer, TRAINER_PREFIX, trainer_fields, &trainer->options);
+    fields_write(&writer, TRAINER_PREFIX, progress_fields, trainer);
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        if (trainer->slots[slot])
+        if (trainer->optimizer.slots[slot])
             writer_add_table(&writer, slot_prefixes[slot], &trainer->model->table,
-                             trainer->slots[slot]);
+                             trainer->optimizer.slots[slot]);
     }
     if (size > 0)
         writer_add_tensor(&writer, "", POSITION_NAME,
@@ -73,9 +46,9 @@ attn_status attn_trainer_save(const attn_trainer *trainer, const char *path, con
 static attn_status read_state(const attn_file *file, attn_trainer *trainer)
 {
     for (int slot = 0; slot < SLOT_COUNT; slot++) {
-        if (trainer->slots[slot])
+        if (trainer->optimizer.slots[slot])
             TRY(table_read(file, slot_prefixes[slot], &trainer->model->table,
-                           trainer->slots[slot]));
+                           trainer->optimizer.slots[slot]));
     }
     struct stored *position = file_find(file, POSITION_NAME);
     if (!position)
@@ -90,13 +63,12 @@ static attn_status read_checkpoint(const attn_file *file, attn_model **model,
     TRY(model_read(file, model));
     REQUIRE_SOUND(attn_file_metadata(file, TRAINER_PREFIX "optimizer", NULL),
                   "a model, but not a checkpoint: it has no trainer's state");
-    struct settings settings = {.options.size = sizeof settings.options};
-    TRY(fields_read(file, TRAINER_PREFIX, settings_fields, &settings));
-    REQUIRE_SOUND(isfinite(settings.baseline), "metadata 'trainer.baseline' is not finite");
-    TRY(attn_trainer_create(*model, &settings.options, trainer));
-    (*trainer)->updates = settings.updates;
-    (*trainer)->passes = settings.passes;
-    (*trainer)->baseline = settings.baseline;
+    attn_trainer_options options = {.size = sizeof options};
+    TRY(FIELDS_CHECK_KEYS(file, TRAINER_PREFIX, trainer_fields, progress_fields));
+    TRY(fields_read(file, TRAINER_PREFIX, trainer_fields, &options));
+    TRY(attn_trainer_create(*model, &options, trainer));
+    TRY(fields_read(file, TRAINER_PREFIX, progress_fields, *trainer));
+    REQUIRE_SOUND(isfinite((*trainer)->baseline), "metadata 'trainer.baseline' is not finite");
     return read_state(file, *trainer);
 }
 

@@ -3,55 +3,18 @@
 #include "core/check.h"
 #include "core/tensor.h"
 #include "io/checksum.h"
-#include "io/fields.h"
+#include "io/rows.h"
 
 #define FORMAT_KEY "attn.format"
 #define FORMAT_VERSION "1"
 #define MODEL_PREFIX "model."
 #define ASSET_PREFIX "asset."
 
-/* In the order of the enums' values. */
-static const char *const cells[] = {"rnn", "rnn_relu", "gru", "gru_reset_before", "lstm", NULL};
-static const char *const wirings[] = {"bahdanau", "luong", "conditional", NULL};
-static const char *const scores[] = {"scaled",   "dot",  "additive", "general",
-                                     "location", "none", NULL};
-static const char *const modes[] = {"soft", "hard", "sample", NULL};
-static const char *const activations[] = {"none", "tanh", "relu", "maxout", NULL};
-static const char *const first_states[] = {"bridge", "last", "zero", "mean", NULL};
-static const char *const fixed_contexts[] = {"both", "forward", "none", NULL};
-
-static const struct field configuration[] = {
-    NUMBER_FIELD(attn_model_options, source_vocabulary, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, target_vocabulary, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, start_id, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, end_id, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, embedding_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, encoder_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, decoder_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, encoder_layers, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, decoder_layers, FIELD_INT32),
-    CHOICE_FIELD(attn_model_options, cell, cells),
-    CHOICE_FIELD(attn_model_options, wiring, wirings),
-    CHOICE_FIELD(attn_model_options, score, scores),
-    CHOICE_FIELD(attn_model_options, mode, modes),
-    NUMBER_FIELD(attn_model_options, attention_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, heads, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, readout_dim, FIELD_INT32),
-    CHOICE_FIELD(attn_model_options, readout_activation, activations),
-    CHOICE_FIELD(attn_model_options, first_state, first_states),
-    CHOICE_FIELD(attn_model_options, fixed_context, fixed_contexts),
-    FLAG_FIELD(attn_model_options, "unidirectional", ATTN_MODEL_UNIDIRECTIONAL),
-    FLAG_FIELD(attn_model_options, "tie_output", ATTN_MODEL_TIE_OUTPUT),
-    FLAG_FIELD(attn_model_options, "tie_source", ATTN_MODEL_TIE_SOURCE),
-    {0},
-};
-_Static_assert(sizeof(attn_model_options) == 84, "a new option needs an optional field above");
-
 void model_write(struct writer *writer, const attn_model *model)
 {
     writer_add_metadata(writer, "", FORMAT_KEY, FORMAT_VERSION);
     writer_add_metadata(writer, "", CHECKSUM_KEY, BLANK_CHECKSUM);
-    fields_write(writer, MODEL_PREFIX, configuration, &model->options);
+    fields_write(writer, MODEL_PREFIX, model->architecture->fields, &model->options);
     writer_add_table(writer, "", &model->table, NULL);
     for (const struct asset *asset = model->assets; asset; asset = asset->next) {
         int64_t size = (int64_t)asset->size;
@@ -89,10 +52,8 @@ attn_status table_read(const attn_file *file, const char *prefix, const attn_par
         const struct entry *entry = &table->entries[i];
         struct stored *tensor;
         TRY(find_parameter(file, prefix, entry, &tensor));
-        TRY(checked_read(file, tensor,
-                         values ? values + entry->offset : entry->parameter->value.data));
-        if (!values)
-            parameter_changed(entry->parameter);
+        TRY(values ? checked_read(file, tensor, values + entry->offset)
+                   : read_rows(file, tensor, entry->parameter));
     }
     return ATTN_OK;
 }
@@ -133,7 +94,8 @@ attn_status model_read(const attn_file *file, attn_model **model)
         return FAIL(ATTN_UNSUPPORTED, "the format version is %.20s, but libattn %s reads only %s",
                     format, attn_version(), FORMAT_VERSION);
     attn_model_options options = {.size = sizeof options};
-    TRY(fields_read(file, MODEL_PREFIX, configuration, &options));
+    TRY(FIELDS_CHECK_KEYS(file, MODEL_PREFIX, recurrent_architecture.fields));
+    TRY(fields_read(file, MODEL_PREFIX, recurrent_architecture.fields, &options));
     TRY(model_describe(&options, model));
 
     /* Only tensors that the file really has are given memory. */

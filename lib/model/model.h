@@ -2,10 +2,7 @@
 #ifndef ATTN_MODEL_MODEL_H
 #define ATTN_MODEL_MODEL_H
 
-#include <attn/model.h>
-
-#include "layers/linear.h"
-#include "layers/parameters.h"
+#include "model/architecture.h"
 
 struct asset {
     struct asset *next; /* In order of name. */
@@ -16,18 +13,22 @@ struct asset {
 
 struct attn_model {
     struct object object;
+    const struct architecture *architecture;
     attn_model_options options; /* With every default resolved. */
     attn_parameters table;
-    const struct parameter *source_embedding;
-    attn_encoder *encoder;
-    struct linear bridge;
-    attn_decoder *decoder;
     struct asset *assets;
 };
 
 /* attn_model_create() without the parameters' storage, so that a loader can first check the
  * table's shapes against its file. parameters_allocate(&model->table) completes it. */
 attn_status model_describe(const attn_model_options *options, attn_model **model);
+
+/* Reads the caller's batch into `known` and checks it. */
+attn_status check_batch(const attn_model *model, const attn_batch *batch, bool with_targets,
+                        attn_batch *known);
+
+/* The length of a sentence of one side of a checked batch. */
+int32_t sentence_length(const attn_tensor *tokens, const attn_tensor *lengths, int64_t item);
 
 /* Frees a list of assets. */
 void assets_free(struct asset *assets);

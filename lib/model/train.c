@@ -3,57 +3,22 @@
 
 #include "core/options.h"
 #include "core/random.h"
-#include "core/tensor.h"
-#include "model/pass.h"
+#include "layers/loss.h"
 #include "model/trainer.h"
 
-/* REINFORCE's constants, from Xu et al. 2015. */
-#define REWARD_SCALE 0.1F
-#define ENTROPY_BONUS 0.002F
-#define BASELINE_DECAY 0.9F
-
-/* A pair's reward is its target's log-probability. Also moves the baseline on. */
-static struct reinforce reward_pairs(struct worker *worker, const struct layout *layout,
-                                     const float *log_probabilities, float *baseline)
-{
-    float *advantages = scratch_zeros(worker, 1, layout->batch).data;
-    for (int64_t step = 0; step < layout->steps; step++) {
-        for (int64_t i = 0; i < running_at(layout, step); i++)
-            advantages[i] += log_probabilities[layout->starts[step] + i];
-    }
-    float total = 0;
-    for (int64_t i = 0; i < layout->batch; i++) {
-        total += advantages[i];
-        advantages[i] = REWARD_SCALE * (advantages[i] - *baseline);
-    }
-    if (layout->batch > 0)
-        *baseline =
-            BASELINE_DECAY * *baseline + (1 - BASELINE_DECAY) * total / (float)layout->batch;
-    return (struct reinforce){advantages, ENTROPY_BONUS};
-}
-
-/* Changes only the gradients, and `baseline`. */
+/* Changes only the gradients. */
 static attn_report accumulate(struct worker *worker, attn_trainer *trainer, const attn_batch *batch,
-                              float *baseline)
+                              struct training *training)
 {
     const attn_model *model = trainer->model;
-    const attn_trainer_options *o = &trainer->options;
-    struct training training = {
-        .keep = &trainer->kept,
-        .key = random_mix(o->seed, (uint64_t)trainer->passes),
-        .embedding_dropout = o->embedding_dropout,
-        .annotation_dropout = o->annotation_dropout,
-        .readout_dropout = o->readout_dropout,
-        .reinforces = o->estimator == ATTN_ESTIMATOR_REINFORCE,
-    };
-    struct forced_pass pass = {0};
-    arena_reset(training.keep, training.keep->peak);
-    force(worker, model, batch, &training, &pass);
+    arena_reset(training->keep, training->keep->peak);
+    const struct forced *forced = model->architecture->force(worker, model, batch, training);
 
-    struct matrix d_hidden = scratch_matrix(worker, pass.hidden.rows, pass.hidden.columns);
-    struct losses losses = cross_entropy(worker, &model->decoder->output, pass.hidden, pass.gold,
-                                         o->label_smoothing, d_hidden, trainer->gradients);
-    attn_report report = {.tokens = pass.hidden.rows};
+    struct matrix d_hidden = scratch_matrix(worker, forced->hidden.rows, forced->hidden.columns);
+    struct losses losses =
+        cross_entropy(worker, forced->output, forced->hidden, forced->gold,
+                      trainer->options.label_smoothing, d_hidden, trainer->gradients);
+    attn_report report = {.tokens = d_hidden.rows};
     for (int64_t i = 0; i < report.tokens; i++) {
         report.loss += losses.smoothed[i];
         report.cross_entropy -= losses.log_probabilities[i];
@@ -62,10 +27,8 @@ static attn_report accumulate(struct worker *worker, attn_trainer *trainer, cons
         give_up(worker,
                 FAIL(ATTN_NOT_FINITE, "the loss is not finite, so the gradient was discarded"));
 
-    struct reinforce reinforce = {0};
-    if (training.reinforces)
-        reinforce = reward_pairs(worker, &pass.decoder.layout, losses.log_probabilities, baseline);
-    force_backward(worker, model, &pass, &training, d_hidden, reinforce, trainer->gradients);
+    model->architecture->force_backward(worker, model, forced, training, d_hidden,
+                                        losses.log_probabilities, trainer->gradients);
     return report;
 }
 
@@ -74,15 +37,22 @@ static attn_status run(attn_context *context, attn_trainer *trainer, const attn_
                        int64_t tokens, attn_report *report)
 {
     CALL_BEGIN(context, worker);
-    float baseline = trainer->baseline;
-    attn_report result = batch ? accumulate(worker, trainer, batch, &baseline) : (attn_report){0};
+    struct training training = {
+        .options = &trainer->options,
+        .keep = &trainer->kept,
+        .key = random_mix(trainer->options.seed, (uint64_t)trainer->passes),
+        .baseline = trainer->baseline,
+    };
+    attn_report result = batch ? accumulate(worker, trainer, batch, &training) : (attn_report){0};
     int64_t pending = trainer->tokens + result.tokens;
-    if (tokens < 0)
-        trainer->tokens = pending;
-    else
-        result.gradient_norm = optimize(worker, trainer, tokens ? tokens : pending);
+    if (tokens >= 0) {
+        struct optimizer_settings settings = optimizer_settings_of(&trainer->options);
+        result.gradient_norm = optimize(worker, &trainer->optimizer, &settings, trainer->gradients,
+                                        tokens ? tokens : pending);
+    }
+    trainer->tokens = tokens < 0 ? pending : 0;
     trainer->passes += batch != NULL;
-    trainer->baseline = baseline;
+    trainer->baseline = training.baseline;
     if (report)
         (void)OPTIONS_WRITE(report, report->size, &result);
     return call_end(context);
@@ -130,8 +100,7 @@ attn_status attn_trainer_step(attn_context *context, attn_trainer *trainer, cons
     TRY(check_batch(trainer->model, batch, true, &known));
     bool has_tokens = trainer->tokens > 0;
     for (int64_t i = 0; !has_tokens && i < known.target->shape[0]; i++)
-        has_tokens = (known.target_lengths ? integer_at(known.target_lengths, i)
-                                           : known.target->shape[1]) > 0;
+        has_tokens = sentence_length(known.target, known.target_lengths, i) > 0;
     REQUIRE(has_tokens, "target: has no tokens to learn from");
     return train(context, trainer, &known, 0, report);
 }

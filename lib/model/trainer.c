@@ -5,7 +5,31 @@
 #include <math.h>
 
 #include "core/options.h"
-#include "layers/gradients.h"
+
+#define BELOW_ONE (1 - FLT_EPSILON)
+
+/* In the order of the enums' values. */
+static const char *const optimizers[] = {"adam", "adadelta", "sgd", NULL};
+static const char *const estimators[] = {"straight_through", "reinforce", NULL};
+
+const struct field trainer_fields[] = {
+    CHOICE_FIELD(attn_trainer_options, optimizer, optimizers),
+    NUMBER_FIELD(attn_trainer_options, seed, FIELD_UINT64),
+    REAL_FIELD(attn_trainer_options, learning_rate, 0, FLT_MAX),
+    REAL_FIELD(attn_trainer_options, beta1, 0, BELOW_ONE),
+    REAL_FIELD(attn_trainer_options, beta2, 0, BELOW_ONE),
+    REAL_FIELD(attn_trainer_options, epsilon, FLT_MIN, FLT_MAX),
+    REAL_FIELD(attn_trainer_options, weight_decay, 0, FLT_MAX),
+    REAL_FIELD(attn_trainer_options, clip_norm, 0, FLT_MAX),
+    REAL_FIELD(attn_trainer_options, label_smoothing, 0, 1),
+    REAL_FIELD(attn_trainer_options, embedding_dropout, 0, BELOW_ONE),
+    REAL_FIELD(attn_trainer_options, annotation_dropout, 0, BELOW_ONE),
+    REAL_FIELD(attn_trainer_options, readout_dropout, 0, BELOW_ONE),
+    REAL_FIELD(attn_trainer_options, average_decay, 0, BELOW_ONE),
+    CHOICE_FIELD(attn_trainer_options, estimator, estimators),
+    {0},
+};
+_Static_assert(sizeof(attn_trainer_options) == 64, "a new option needs an optional row above");
 
 static const attn_trainer_options defaults = {.size = sizeof defaults,
                                               .learning_rate = NAN,
@@ -26,25 +50,12 @@ static void fill_in(float *value, float fallback)
 
 static attn_status resolve(attn_trainer_options *o, const attn_model *model)
 {
-    const float below_one = 1 - FLT_EPSILON;
-    REQUIRE_RANGE(o, optimizer, ATTN_OPTIMIZER_ADAM, ATTN_OPTIMIZER_SGD);
-    REQUIRE_RANGE(o, estimator, ATTN_ESTIMATOR_STRAIGHT_THROUGH, ATTN_ESTIMATOR_REINFORCE);
     bool adam = o->optimizer == ATTN_OPTIMIZER_ADAM;
     fill_in(&o->learning_rate, adam ? 1e-3F : 1);
     fill_in(&o->beta1, adam ? 0.9F : 0);
     fill_in(&o->beta2, adam ? 0.999F : 0.95F);
     fill_in(&o->epsilon, adam ? 1e-8F : 1e-6F);
-    REQUIRE_REAL(o, learning_rate, 0, FLT_MAX);
-    REQUIRE_REAL(o, beta1, 0, below_one);
-    REQUIRE_REAL(o, beta2, 0, below_one);
-    REQUIRE_REAL(o, epsilon, FLT_MIN, FLT_MAX);
-    REQUIRE_REAL(o, weight_decay, 0, FLT_MAX);
-    REQUIRE_REAL(o, clip_norm, 0, FLT_MAX);
-    REQUIRE_REAL(o, label_smoothing, 0, 1);
-    REQUIRE_REAL(o, embedding_dropout, 0, below_one);
-    REQUIRE_REAL(o, annotation_dropout, 0, below_one);
-    REQUIRE_REAL(o, readout_dropout, 0, below_one);
-    REQUIRE_REAL(o, average_decay, 0, below_one);
+    TRY(fields_check(trainer_fields, o));
     REQUIRE(o->estimator != ATTN_ESTIMATOR_REINFORCE || model->options.mode != ATTN_MODE_SOFT,
             "estimator: REINFORCE needs a model with hard or sampled attention");
     return ATTN_OK;
@@ -53,34 +64,32 @@ static attn_status resolve(attn_trainer_options *o, const attn_model *model)
 static void destroy(void *self)
 {
     attn_trainer *trainer = self;
-    for (int i = 0; i < SLOT_COUNT; i++)
-        heap_free(trainer->slots[i]);
+    optimizer_destroy(&trainer->optimizer);
     heap_free(trainer->position);
     arena_destroy(&trainer->kept);
     object_release(trainer->gradients);
     object_release(trainer->model);
 }
 
+struct optimizer_settings optimizer_settings_of(const attn_trainer_options *options)
+{
+    return (struct optimizer_settings){
+        .method = options->optimizer,
+        .learning_rate = options->learning_rate,
+        .beta1 = options->beta1,
+        .beta2 = options->beta2,
+        .epsilon = options->epsilon,
+        .weight_decay = options->weight_decay,
+        .clip_norm = options->clip_norm,
+        .average_decay = options->average_decay,
+    };
+}
+
 static attn_status allocate_state(attn_trainer *self)
 {
-    const attn_trainer_options *o = &self->options;
-    const attn_parameters *table = &self->model->table;
-    const bool needed[SLOT_COUNT] = {
-        [SLOT_FIRST] = o->optimizer != ATTN_OPTIMIZER_SGD || o->beta1 > 0,
-        [SLOT_SECOND] = o->optimizer != ATTN_OPTIMIZER_SGD,
-        [SLOT_AVERAGE] = o->average_decay > 0,
-    };
-    for (int i = 0; i < SLOT_COUNT; i++) {
-        self->slots[i] = needed[i] ? heap_allocate(table->elements, sizeof(float)) : NULL;
-        if (needed[i] && !self->slots[i])
-            return OUT_OF_MEMORY("the optimizer's state");
-    }
-    for (int32_t i = 0; needed[SLOT_AVERAGE] && i < table->count; i++) {
-        struct matrix value = table->entries[i].parameter->value;
-        floats_copy(self->slots[SLOT_AVERAGE] + table->entries[i].offset, value.data,
-                    value.rows * value.columns);
-    }
-    return attn_gradients_create(table, &self->gradients);
+    struct optimizer_settings settings = optimizer_settings_of(&self->options);
+    TRY(optimizer_start(&self->optimizer, &settings, &self->model->table));
+    return attn_gradients_create(&self->model->table, &self->gradients);
 }
 
 attn_status attn_trainer_create(attn_model *model, const attn_trainer_options *options,
@@ -138,7 +147,7 @@ attn_status attn_trainer_set_seed(attn_trainer *trainer, uint64_t seed)
 
 int64_t attn_trainer_updates(const attn_trainer *trainer)
 {
-    return trainer ? trainer->updates : 0;
+    return trainer ? trainer->optimizer.updates : 0;
 }
 
 attn_gradients *attn_trainer_gradients(attn_trainer *trainer)
@@ -150,7 +159,8 @@ attn_status attn_trainer_average(const attn_trainer *trainer, attn_model **model
 {
     REQUIRE_SET(trainer);
     REQUIRE_SET(model);
-    REQUIRE(trainer->slots[SLOT_AVERAGE], "trainer: keeps no average, as its average_decay is 0");
+    float *average = trainer->optimizer.slots[SLOT_AVERAGE];
+    REQUIRE(average, "trainer: keeps no average, as its average_decay is 0");
     attn_model *copy;
     TRY(attn_model_create(&trainer->model->options, &copy));
     for (const struct asset *asset = trainer->model->assets; asset; asset = asset->next) {
@@ -162,10 +172,8 @@ attn_status attn_trainer_average(const attn_trainer *trainer, attn_model **model
     }
     for (int32_t i = 0; i < copy->table.count; i++) {
         const struct entry *entry = &copy->table.entries[i];
-        struct matrix value = entry->parameter->value;
-        floats_copy(value.data, trainer->slots[SLOT_AVERAGE] + entry->offset,
-                    value.rows * value.columns);
-        parameter_changed(entry->parameter);
+        parameter_write(entry->parameter, 0, entry_in(entry, average));
+        entry->parameter->version++;
     }
     *model = copy;
     return ATTN_OK;

@@ -1,5 +1,7 @@
 /* The search loop, and its reports of progress. */
+#include "core/check.h"
 #include "core/cpu.h"
+#include "core/options.h"
 #include "core/tensor.h"
 #include "search/state.h"
 #include "search/stepper.h"
@@ -38,6 +40,15 @@ static void report_item(struct worker *worker, const attn_search *search, int32_
     if (stops)
         give_up(worker, FAIL(ATTN_CANCELLED, "the call was cancelled by its progress callback"));
     scratch_rewind(worker, mark);
+}
+
+attn_status check_stepper_options(const attn_search_options *options, int64_t items,
+                                  int32_t vocabulary)
+{
+    REQUIRE_RANGE(options, start_id, 0, vocabulary - 1);
+    REQUIRE(options->attachment_dim == 0,
+            "attachment_dim: only a search that the caller drives has attachments");
+    return CHECK_OPTIONAL(options->streams, "streams", INTEGERS, items);
 }
 
 static attn_search *create(struct worker *worker, const struct stepper *stepper,

@@ -24,6 +24,10 @@ struct stepper {
     const int64_t *streams;
 };
 
+/* What must hold before a stepper is made for so many items, and fed ids below `vocabulary`. */
+attn_status check_stepper_options(const attn_search_options *options, int64_t items,
+                                  int32_t vocabulary);
+
 /* Gives up if the options are bad. The result is the caller's. */
 attn_hypotheses *search_run(struct worker *worker, struct stepper *stepper,
                             attn_search_options options);

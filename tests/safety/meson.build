@@ -63,3 +63,21 @@ foreach build : ['serial', 'pthread', 'openmp']
     kwargs: check_test,
   )
 endforeach
+
+# With the BLAS on one thread, and as it comes. AVX2, as OpenBLAS may lack AVX-512 for the processor.
+blas_share = executable(
+  'test_blas_share',
+  'test_blas_share.c',
+  'host.c',
+  link_args: '-Wl,--wrap=cblas_sgemm',
+  dependencies: [test_trials_dep, attn_internal_dep],
+)
+foreach name, threads : {'tiled': one_blas_thread, 'threaded': {}}
+  test(
+    'blas-share-' + name,
+    blas_share,
+    env: threads + {'ATTN_ISA': 'avx2'},
+    suite: ['safety', 'no-sanitizers'],
+    kwargs: check_test,
+  )
+endforeach

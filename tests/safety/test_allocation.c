@@ -1,6 +1,10 @@
 /* How much a pass allocates, and what happens when it cannot. */
+#include <sys/stat.h>
+
 #include "allocations.h"
+#include "host.h"
 #include "support/trials/decoder.h"
+#include "support/trials/model.h"
 
 START_TEST(a_second_forward_pass_allocates_nothing)
 {
@@ -57,6 +61,26 @@ START_TEST(attention_builds_no_array_of_queries_by_keys)
 }
 END_TEST
 
+START_TEST(a_loaded_model_takes_little_more_than_its_file)
+{
+    attn_model_options options = plain_model_options(512, 9000);
+    attn_model *model;
+    const char *path = path_in(new_folder(), "model");
+    int64_t before = current_usage().bytes;
+    ASSERT_OK(attn_model_create(&options, &model));
+    ASSERT_OK(attn_model_save(model, path));
+    attn_model_free(model);
+
+    ASSERT_OK(attn_model_load(path, &model));
+    attn_batch batch = draw_batch(&options, 1, 20);
+    translate(new_context(ATTN_GEMM_AUTO, 2), model, &batch, NULL);
+    attn_model_free(model);
+    struct stat file;
+    stat(path, &file);
+    ck_assert_int_le(current_usage().peak_bytes - before, file.st_size * 11 / 10);
+}
+END_TEST
+
 /* Refuses a fresh trial's requests from the `skipped`-th on, then runs it again with none refused.
  * Returns whether the first run came that far. */
 static bool starve_trial(int index, int64_t skipped, int64_t count, const attn_tensor *expected)
@@ -97,5 +121,6 @@ void add_tests(void)
     add_loop_test(a_second_forward_pass_allocates_nothing, 18 * LAYER_KINDS);
     add_loop_test(a_second_decoder_step_allocates_nothing, 18);
     add_loop_test(attention_builds_no_array_of_queries_by_keys, 6);
+    add_test(a_loaded_model_takes_little_more_than_its_file);
     add_loop_test(every_pass_survives_each_failed_allocation, 6 * TRIAL_KINDS);
 }

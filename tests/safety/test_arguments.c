@@ -166,6 +166,7 @@ START_TEST(models)
     const void *bytes = bytes_of(path, &size);
     EACH_FAULT(attn_model_load_memory(NEEDED(bytes), size, NEEDED(&loaded)));
     attn_model_free(loaded);
+    GIVES_NOTHING(attn_model_retain(NULL));
     GIVES_NOTHING(attn_model_parameters(NULL));
     GIVES_NOTHING(attn_model_asset(NULL, "name", &size) || attn_model_asset(model, NULL, NULL));
     GIVES_NOTHING(attn_model_asset_name(NULL, 0) || attn_model_asset_name(model, -1));

@@ -8,12 +8,13 @@ foreach name : [
   'layers',
   'memory',
   'model',
+  'parameters',
   'product_kernels',
   'recurrent',
   'row_kernels',
   'trainer',
 ]
-  library_dep = name.endswith('_kernels') ? attn_internal_dep : attn_dep
+  library_dep = name.endswith('_kernels') or name == 'parameters' ? attn_internal_dep : attn_dep
   program = executable(
     'test_' + name,
     'test_' + name + '.c',
@@ -24,7 +25,7 @@ foreach name : [
     test(
       name + '-' + isa,
       program,
-      # The automatic mode uses only a BLAS that starts no threads of its own.
+      # A BLAS on one thread serves the automatic mode whatever the context's threads.
       env: {'ATTN_ISA': isa, 'OPENBLAS_NUM_THREADS': '1'},
       suite: ['unit', isa] + (threaded ? ['threaded'] : []),
       kwargs: check_test,

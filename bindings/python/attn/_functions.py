@@ -178,6 +178,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "attn_model_load": (c_int32, c_char_p, POINTER(c_void_p)),
     "attn_model_load_memory": (c_int32, c_void_p, c_size_t, POINTER(c_void_p)),
     "attn_model_save": (c_int32, c_void_p, c_char_p),
+    "attn_model_retain": (c_void_p, c_void_p),
     "attn_model_free": (None, c_void_p),
     "attn_model_get_options": (c_int32, c_void_p, POINTER(c.ModelOptions)),
     "attn_model_parameters": (c_void_p, c_void_p),

@@ -8,6 +8,9 @@ void PER_ISA(install)(struct kernels *table)
     table->name = EXPANDED_TEXT(ISA);
     table->lanes = LANES;
     table->panel = PANEL;
+#if LANES == 4 && !defined(NEON)
+    table->is_generic = true;
+#endif
     PER_ISA(install_products)(table);
     PER_ISA(install_packing)(table);
     PER_ISA(install_rows)(table);

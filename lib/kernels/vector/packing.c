@@ -69,6 +69,36 @@ static void pack_transposed(float *panels, struct matrix b_transposed)
                   b_transposed, column);
 }
 
+/* Turns LANES columns of a panel into `rows` rows, of which `left` elements remain. */
+TEMPLATE void unpack_square(float *to, int64_t to_stride, const float *from, int64_t rows,
+                            int64_t left)
+{
+    vector square[LANES];
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++)
+        square[i] = i < left ? load_all(from + i * PANEL) : splat(0);
+    transpose(square);
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++) {
+        if (i < rows)
+            store(to + i * to_stride, square[i], left);
+    }
+}
+
+static void unpack_transposed(struct matrix b_transposed, const float *panels, int64_t panel_stride)
+{
+    FOR_EACH_VECTOR (row, rows, b_transposed.rows) {
+        float *to = row_of(b_transposed, row);
+        const float *from = panels + row / PANEL * panel_stride + row % PANEL;
+        FOR_EACH_VECTOR (k, left, b_transposed.columns) {
+            if (rows >= LANES && left >= LANES)
+                unpack_square(to + k, b_transposed.stride, from + k * PANEL, LANES, LANES);
+            else
+                unpack_square(to + k, b_transposed.stride, from + k * PANEL, rows, left);
+        }
+    }
+}
+
 static void copy_transposed(struct matrix to, struct matrix from)
 {
     for (int64_t row = 0; row < from.rows; row += LANES)
@@ -80,4 +110,5 @@ void PER_ISA(install_packing)(struct kernels *table)
     table->pack = pack;
     table->copy_transposed = copy_transposed;
     table->pack_transposed = pack_transposed;
+    table->unpack_transposed = unpack_transposed;
 }

@@ -121,7 +121,7 @@ static tile_function *const tiles[2][PANEL_VECTORS][TILE_ROWS] = {EACH_TILE(NAME
 /* The n-th of `count` pieces, in the product's order. */
 static inline int64_t in_order(const struct product *p, int64_t n, int64_t count)
 {
-    return p->backward ? count - 1 - n : n;
+    return p->descending ? count - 1 - n : n;
 }
 
 /* Gives a tile the next stretch of what is wanted: at most `step` floats for every two of depth. */
@@ -276,6 +276,6 @@ static void dots(struct matrix c, struct matrix a, struct matrix b)
 
 void PER_ISA(install_products)(struct kernels *table)
 {
-    table->multiply = multiply;
+    table->float32 = (struct weight_format){.type = ATTN_FLOAT32, .multiply = multiply};
     table->dots = dots;
 }

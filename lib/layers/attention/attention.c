@@ -82,7 +82,7 @@ static struct attend tiles_of(const attn_attention *layer, const struct attentio
         .values = split_heads(call->keyset->values, options->key_heads),
         .key_lengths = call->keyset->lengths,
         .scale = options->scale,
-        .v = layer->v ? layer->v->value.data : NULL,
+        .v = layer->v ? layer->v->words : NULL,
         .output = split_heads(trace->contexts, options->heads),
         .rows = trace->rows,
     };

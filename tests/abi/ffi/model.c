@@ -98,6 +98,7 @@ static void assert_translates_and_free(void *model)
 {
     void *results;
     struct hypothesis best = {.size = sizeof best};
+    VOID(attn_model_free, POINTER(attn_model_retain, model));
     OK(attn_model_translate, context, model, THE_PAIR, NULL, &results);
     OK(attn_hypotheses_get, results, 0, 0, &best);
     ck_assert_int_eq(best.length, 4);

@@ -1,0 +1,58 @@
+/* The factors of a product, and their packing. */
+#ifndef ATTN_KERNELS_OPERAND_H
+#define ATTN_KERNELS_OPERAND_H
+
+#include "kernels/kernels.h"
+
+/* A factor of a product: a stored matrix or its transpose. A right factor may be packed, into
+ * panels that are `panel_stride` words apart. Of packed weights, `stored` has only the shape. */
+struct operand {
+    struct matrix stored;
+    const struct weight_format *format; /* Of the panels. */
+    const float *panels;
+    int64_t panel_stride;
+    bool transposed;
+    /* Read the panels from last to first. Weights that just overflow a cache mostly stay in it if
+     * each step starts where the one before ended. The result is the same. */
+    bool descending;
+};
+
+static inline struct operand plain(struct matrix m)
+{
+    return (struct operand){.stored = m};
+}
+
+static inline struct operand transposed(struct matrix m)
+{
+    return (struct operand){.stored = m, .transposed = true};
+}
+
+static inline int64_t operand_rows(struct operand x)
+{
+    return x.transposed ? x.stored.columns : x.stored.rows;
+}
+
+static inline int64_t operand_columns(struct operand x)
+{
+    return x.transposed ? x.stored.rows : x.stored.columns;
+}
+
+/* Slices of a factor. With panels, `first` of columns is a whole number of them. */
+struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count);
+struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count);
+
+/* The floats that a packed right factor takes. */
+int64_t packed_size(int64_t rows, int64_t columns);
+
+/* A right factor with a packed copy, for several products to share: in the given memory on this
+ * thread, or in scratch memory on all threads. */
+struct operand pack_into(const struct worker *worker, float *panels, struct operand b);
+struct operand pack_operand(struct worker *worker, struct operand b);
+
+/* Writes the transpose of packed weights, in float32, on all threads. */
+void unpack_into(struct worker *worker, struct matrix to, struct operand b);
+
+/* Packed weights as a stored float32 matrix, in scratch memory. Any other factor stays as it is. */
+struct operand unpack_operand(struct worker *worker, struct operand b);
+
+#endif

@@ -1,0 +1,16 @@
+/* The loss of a model that predicts tokens. */
+#ifndef ATTN_LAYERS_LOSS_H
+#define ATTN_LAYERS_LOSS_H
+
+#include "layers/linear.h"
+
+/* The output projection and its cross-entropy, one of each for each row. With `d_hidden`, also the
+ * backward pass of the summed loss, while the logits are at hand. */
+struct losses {
+    float *log_probabilities, *smoothed;
+};
+struct losses cross_entropy(struct worker *worker, const struct linear *output,
+                            struct matrix hidden, const int32_t *gold, float smoothing,
+                            struct matrix d_hidden, attn_gradients *gradients);
+
+#endif

@@ -1,0 +1,46 @@
+/* A context is a weighted sum of values, and only products read it: W c = sum a_j (W v_j). Under a
+ * beam there are more contexts than values, so it is cheaper to multiply the values, once. */
+#include "layers/recurrent/decoder/decoder.h"
+
+static const struct linear *context_reader(const attn_decoder *decoder)
+{
+    return decoder->options.wiring == ATTN_WIRING_CONDITIONAL ? &decoder->second_cell.input
+                                                              : &decoder->cells->input;
+}
+
+bool decoder_can_fold(const attn_decoder *decoder)
+{
+    return decoder->attention && decoder->attention->options.heads == 1 &&
+           !decoder->attention->output.weight && decoder->options.wiring != ATTN_WIRING_LUONG &&
+           decoder->readout.weight && decoder->options.readout_inputs & ATTN_READ_CONTEXT;
+}
+
+struct keyset decoder_fold(struct worker *worker, const attn_decoder *decoder,
+                           const struct keyset *keyset)
+{
+    struct operand gates = forward_weight(context_reader(decoder)->weight);
+    struct operand units = forward_weight(decoder->readout.weight);
+    int64_t width = keyset->values.width;
+    int64_t split = operand_columns(gates);
+    struct keyset folded = *keyset;
+    folded.values =
+        take_heads(worker, worker->arena, &keyset->values, split + operand_columns(units));
+    struct operand values = plain(heads_matrix(worker, &keyset->values));
+    struct matrix products = heads_matrix(worker, &folded.values);
+    gemm(worker, slice_columns(products, 0, split), values,
+         operand_slice_rows(gates, decoder->fed_dim ? decoder->fed_column : 0, width), NO_MATRIX);
+    gemm(worker, slice_columns(products, split, operand_columns(units)), values,
+         operand_slice_rows(units, operand_rows(units) - width, width), NO_MATRIX);
+    return folded;
+}
+
+struct matrix folded_gates(const attn_decoder *decoder, struct matrix shares)
+{
+    return slice_columns(shares, 0, decoder->cells->gate_width);
+}
+
+struct matrix folded_units(const attn_decoder *decoder, struct matrix shares)
+{
+    int64_t split = decoder->cells->gate_width;
+    return slice_columns(shares, split, shares.columns - split);
+}

@@ -1,0 +1,53 @@
+/* What a kind of model must supply. The rest of lib/model serves them all. */
+#ifndef ATTN_MODEL_ARCHITECTURE_H
+#define ATTN_MODEL_ARCHITECTURE_H
+
+#include <attn/trainer.h>
+
+#include "io/fields.h"
+#include "layers/linear.h"
+#include "search/stepper.h"
+
+/* How a training pass differs from inference. */
+struct training {
+    const attn_trainer_options *options;
+    struct arena *keep;
+    uint64_t key;   /* Of every random draw. */
+    float baseline; /* REINFORCE's moving average of the reward, which a backward pass moves on. */
+};
+
+/* A pass over given targets, up to the output projection. Its matrices have a row for each target
+ * token, in an order of the architecture's choosing. An architecture's own struct starts with it.
+ */
+struct forced {
+    struct matrix hidden; /* What `output` reads. */
+    struct matrix
+        weights; /* On the source's tokens; absent without attention, and maybe in training. */
+    const struct linear *output;
+    const int32_t *gold;
+    const int64_t *rows; /* Of the targets' tokens, taken sentence after sentence. */
+};
+
+struct architecture {
+    size_t size;                /* Of its own struct, which starts with an attn_model. */
+    const struct field *fields; /* Its keys in a model file. */
+    /* Checks and resolves the model's options, and adds its layers. */
+    attn_status (*describe)(attn_model *model);
+    void (*destroy)(attn_model *model);
+    /* Encodes a checked batch's sources for a search. May give up on options that it cannot serve.
+     */
+    struct stepper *(*start)(struct worker *worker, const attn_model *model,
+                             const attn_batch *batch, const attn_search_options *options);
+    /* `training` is NULL in inference. */
+    struct forced *(*force)(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                            const struct training *training);
+    /* From the gradient of `hidden`, which is overwritten, and each row's log-probability. */
+    void (*force_backward)(struct worker *worker, const attn_model *model,
+                           const struct forced *forced, struct training *training,
+                           struct matrix d_hidden, const float *log_probabilities,
+                           attn_gradients *gradients);
+};
+
+extern const struct architecture recurrent_architecture;
+
+#endif

@@ -1,0 +1,8 @@
+library_sources += files(
+  'assign.c',
+  'gradients.c',
+  'initialize.c',
+  'optimizer.c',
+  'parameter.c',
+  'table.c',
+)

@@ -1,0 +1,136 @@
+#include "parameters/parameter.h"
+
+#include "core/arithmetic.h"
+#include "core/tensor.h"
+
+enum {
+    BLOCK_FLOATS = 16 << 10
+};
+
+static void destroy(void *self)
+{
+    object_release(((struct parameter *)self)->storage);
+}
+
+struct parameter *parameter_create(struct parameter_spec spec)
+{
+    struct parameter *self = object_create(sizeof *self, destroy);
+    if (!self)
+        return NULL;
+    self->spec = spec;
+    self->rows = spec.rank == 1 ? 1 : spec.shape[0];
+    self->columns = spec.shape[spec.rank - 1] * (spec.rank == 3 ? spec.shape[1] : 1);
+    self->format = &kernels->float32;
+    return self;
+}
+
+/* The words of a row. */
+static int64_t depth_of(const struct parameter *p)
+{
+    return words_in(p->format, p->columns);
+}
+
+/* A row's place among the panels' columns: those from the split on start a new panel. */
+static int64_t place_of(const struct parameter *p, int64_t row)
+{
+    int64_t split = p->spec.split;
+    return row < split ? row : round_up(split, kernels->panel) + row - split;
+}
+
+int64_t storage_words(const struct parameter *parameter)
+{
+    int64_t rows = parameter->rows;
+    if (parameter->spec.packed)
+        rows = round_up(place_of(parameter, rows), kernels->panel);
+    return plus(times(rows, depth_of(parameter)), LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
+}
+
+attn_tensor parameter_view(const struct parameter *parameter, const float *data)
+{
+    return tensor_packed(ATTN_FLOAT32, data, parameter->spec.rank, parameter->spec.shape);
+}
+
+static float *packed_row(const struct parameter *p, int64_t row)
+{
+    int64_t place = place_of(p, row);
+    return p->words + (place - place % kernels->panel) * depth_of(p) + place % kernels->panel;
+}
+
+static void move_one_row(float *packed, float *row, int64_t count, bool writes)
+{
+    for (int64_t k = 0, panel = kernels->panel; k < count; k++, packed += panel)
+        memcpy(writes ? packed : row + k, writes ? row + k : packed, sizeof *row);
+}
+
+/* Copies between the storage and `words`, which are whole rows from `row` on. */
+static void move_words(const struct parameter *p, int64_t row, struct matrix words, bool writes)
+{
+    if (!p->spec.packed) {
+        struct matrix own = matrix_of(p->words + row * depth_of(p), words.rows, words.columns);
+        matrix_copy(writes ? own : words, writes ? words : own);
+        return;
+    }
+    int64_t panel = kernels->panel;
+    for (int64_t i = 0, count; i < words.rows; i += count) {
+        int64_t end = row + i < p->spec.split ? p->spec.split : p->rows;
+        count = lesser(panel, end - (row + i));
+        float *packed = packed_row(p, row + i);
+        if (place_of(p, row + i) % panel != 0 || count > words.rows - i) {
+            move_one_row(packed, row_of(words, i), words.columns, writes);
+            count = 1;
+        } else if (writes) {
+            kernels->pack_transposed(packed, slice_rows(words, i, count));
+        } else {
+            kernels->unpack_transposed(slice_rows(words, i, count), packed, 0);
+        }
+    }
+}
+
+void parameter_read(const struct parameter *parameter, int64_t first, struct matrix rows)
+{
+    move_words(parameter, first, rows, false);
+}
+
+void parameter_write(struct parameter *parameter, int64_t first, struct matrix rows)
+{
+    move_words(parameter, first, rows, true);
+}
+
+static int64_t block_rows(const struct parameter *p)
+{
+    int64_t unit = p->spec.packed ? kernels->panel : 1;
+    return lesser(round_up(divide_up(BLOCK_FLOATS, p->columns), unit), p->rows);
+}
+
+struct matrix parameter_block(const struct parameter *parameter, int64_t first, float *buffer)
+{
+    int64_t end = first < parameter->spec.split ? parameter->spec.split : parameter->rows;
+    return matrix_of(buffer, lesser(block_rows(parameter), end - first), parameter->columns);
+}
+
+int64_t block_floats(const struct parameter *parameter)
+{
+    return block_rows(parameter) * parameter->columns;
+}
+
+struct operand parameter_operand(const struct parameter *parameter, int64_t first, int64_t rows)
+{
+    return (struct operand){.stored = matrix_of(NULL, rows, parameter->columns),
+                            .transposed = true,
+                            .format = parameter->format,
+                            .panels = packed_row(parameter, first),
+                            .panel_stride = depth_of(parameter) * kernels->panel};
+}
+
+struct matrix parameter_columns(struct worker *worker, const struct parameter *parameter,
+                                int64_t first, int64_t count)
+{
+    struct matrix columns = scratch_lined(worker, parameter->rows, count);
+    int64_t edges[] = {0, parameter->spec.split, parameter->rows};
+    for (int i = 0; i < 2; i++) {
+        int64_t rows = edges[i + 1] - edges[i];
+        unpack_into(worker, slice_rows(columns, edges[i], rows),
+                    operand_slice_rows(parameter_operand(parameter, edges[i], rows), first, count));
+    }
+    return columns;
+}

@@ -41,6 +41,7 @@ test_trials_dep = declare_dependency(
     'support/reference/model.c',
     'support/reference/recurrent.c',
     'support/reference/table.c',
+    'support/reference/transformer.c',
     'support/trials/attention.c',
     'support/trials/check.c',
     'support/trials/decoder.c',

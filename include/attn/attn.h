@@ -1,5 +1,5 @@
 /** @file
- * libattn: attention and recurrent encoder-decoders for CPUs.
+ * libattn: attention and encoder-decoders for CPUs.
  *
  * These rules hold for every function.
  *
@@ -34,6 +34,7 @@
 #include <attn/linear.h>
 #include <attn/memory.h>
 #include <attn/model.h>
+#include <attn/norm.h>
 #include <attn/parameters.h>
 #include <attn/search.h>
 #include <attn/state.h>

@@ -39,6 +39,7 @@ typedef struct attn_hypotheses attn_hypotheses;
 typedef struct attn_linear attn_linear;
 typedef struct attn_memory attn_memory;
 typedef struct attn_model attn_model;
+typedef struct attn_norm attn_norm;
 typedef struct attn_parameters attn_parameters;
 typedef struct attn_search attn_search;
 typedef struct attn_state attn_state;

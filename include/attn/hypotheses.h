@@ -9,7 +9,8 @@
 ATTN_BEGIN_DECLS
 
 enum attn_hypothesis_flags {
-    ATTN_HYPOTHESIS_CUT_OFF = 1 /**< It does not end with the end token. */
+    /** It does not end with the end token, or only because its model forces that at the limit. */
+    ATTN_HYPOTHESIS_CUT_OFF = 1
 };
 
 /** One hypothesis. Its arrays live as long as the attn_hypotheses. */

@@ -9,17 +9,26 @@
 ATTN_BEGIN_DECLS
 
 /* Parameters: `weight` [units, input_dim] and `bias` [units]. There are output_dim units, or twice
- * as many under maxout. */
+ * as many under maxout or gating.
+ *
+ * A Transformer's feed-forward block is two of these layers: one with an activation, gated or not,
+ * and one without. */
 
 enum attn_activation {
     ATTN_ACTIVATION_NONE = 0,
     ATTN_ACTIVATION_TANH = 1,
     ATTN_ACTIVATION_RELU = 2,
-    ATTN_ACTIVATION_MAXOUT = 3 /**< y[j] = max(t[j], t[j + output_dim]) */
+    ATTN_ACTIVATION_MAXOUT = 3, /**< y[j] = max(t[j], t[j + output_dim]) */
+    /** t P(t), where P is the normal distribution function. A decoder's readout takes neither this
+     * nor the later ones. @since 1.1 */
+    ATTN_ACTIVATION_GELU = 4,
+    ATTN_ACTIVATION_GELU_TANH = 5, /**< GELU's approximation by tanh. @since 1.1 */
+    ATTN_ACTIVATION_SILU = 6       /**< t sigmoid(t), also called swish. @since 1.1 */
 };
 
 enum attn_linear_flags {
-    ATTN_LINEAR_NO_BIAS = 1
+    ATTN_LINEAR_NO_BIAS = 1,
+    ATTN_LINEAR_GATED = 2 /**< y[j] = f(t[j]) t[j + output_dim]; not with maxout. @since 1.1 */
 };
 
 typedef struct attn_linear_options {

@@ -9,8 +9,31 @@
 
 ATTN_BEGIN_DECLS
 
-/* Parameters: `source_embedding.weight`; the encoder's under `encoder.`; `bridge.weight` and
- * `.bias`, which give the first state; the decoder's under `decoder.`. */
+/* A recurrent model's parameters: `source_embedding.weight`; the encoder's under `encoder.`;
+ * `bridge.weight` and `.bias`, which give the first state; the decoder's under `decoder.`.
+ *
+ * A Transformer's are under `encoder.` and `decoder.`: `embedding`, `positions`, `embedding_norm`,
+ * `layers.N.SUBLAYER.` and `norm`, then `decoder.output`; each has a `.weight`, and may have a
+ * `.bias`. A SUBLAYER is `self_attention`, `cross_attention` or `feed_forward`, and has a `norm`,
+ * an `input` and an `output`. Self-attention's input stacks the queries', keys' and values' rows.
+ * Cross-attention's gives the queries, and its `source` stacks the keys' and values'. Its attention
+ * weights are those of the last layer but one, averaged over the heads. */
+
+/** @since 1.1 */
+enum attn_architecture {
+    ATTN_ARCHITECTURE_RECURRENT = 0,
+    ATTN_ARCHITECTURE_TRANSFORMER = 1
+};
+
+/** How a Transformer tells positions apart. @since 1.1 */
+enum attn_positions {
+    /** Added to the embeddings: sines, then cosines, at the rates 10000^(-2 i / embedding_dim). */
+    ATTN_POSITIONS_SINUSOIDAL = 0,
+    ATTN_POSITIONS_LEARNED =
+        1, /**< Added to the embeddings, from [max_positions, embedding_dim]. */
+    /** As T5: added to self-attention's scores, from [position_buckets, heads], by distance. */
+    ATTN_POSITIONS_RELATIVE = 2
+};
 
 /** How the decoder's first state is made. The bridge has rows of its own for each layer. Last
  * states, an LSTM's cell states too, go from layer to layer with the stacks lined up at their tops;
@@ -32,10 +55,23 @@ enum attn_fixed_context {
 enum attn_model_flags {
     ATTN_MODEL_UNIDIRECTIONAL = 1, /**< The encoder reads forward only. */
     ATTN_MODEL_TIE_OUTPUT = 2,     /**< The target embedding is the output matrix too. */
-    ATTN_MODEL_TIE_SOURCE = 4      /**< The target embedding serves the source too. */
+    ATTN_MODEL_TIE_SOURCE = 4,     /**< The target embedding serves the source too. */
+    /** This and the later ones are a Transformer's. Each norm follows its residual sum, in place of
+     * coming before its sublayer and at the end of a stack. @since 1.1 */
+    ATTN_MODEL_POST_NORM = 8,
+    ATTN_MODEL_RMS_NORM = 16,         /**< As ATTN_NORM_RMS. @since 1.1 */
+    ATTN_MODEL_EMBEDDING_NORM = 32,   /**< A norm follows the embeddings. @since 1.1 */
+    ATTN_MODEL_GATED = 64,            /**< As ATTN_LINEAR_GATED, in the feed-forward. @since 1.1 */
+    ATTN_MODEL_NO_BIAS = 128,         /**< No layer has a bias. @since 1.1 */
+    ATTN_MODEL_SCALE_EMBEDDING = 256, /**< Times sqrt(embedding_dim). @since 1.1 */
+    ATTN_MODEL_SCALE_OUTPUT = 512     /**< The last states are divided by that. @since 1.1 */
 };
 
-/** The defaults, with two vocabularies, give a small RNNsearch. */
+/** The defaults, with two vocabularies, give a small RNNsearch.
+ *
+ * A Transformer is embedding_dim wide, and its heads together attention_dim, which by default is
+ * the same. Set its score to scaled or dot. It ignores encoder_dim, decoder_dim, cell, wiring,
+ * readout_dim, readout_activation, first_state and fixed_context, and reports them as 0. */
 typedef struct attn_model_options {
     uint32_t size;
     uint32_t flags; /**< A set of attn_model_flags. */
@@ -61,6 +97,22 @@ typedef struct attn_model_options {
     int32_t readout_activation; /**< An attn_activation; maxout by default. */
     int32_t first_state;        /**< An attn_first_state; the bridge by default. */
     int32_t fixed_context;      /**< An attn_fixed_context; both directions by default. */
+    /** An attn_architecture; recurrent by default. The later fields are a Transformer's, and are 0
+     * in a recurrent model. @since 1.1 */
+    int32_t architecture;
+    int32_t feed_forward_dim; /**< 0 (the default) is 4 embedding_dim. @since 1.1 */
+    int32_t
+        activation; /**< An attn_activation, but not maxout; 0 (the default) is ReLU. @since 1.1 */
+    int32_t decoder_heads;            /**< 0 (the default) is `heads`. @since 1.1 */
+    int32_t decoder_feed_forward_dim; /**< 0 (the default) is feed_forward_dim. @since 1.1 */
+    int32_t positions;                /**< An attn_positions; sinusoidal by default. @since 1.1 */
+    /** A longer source or target is refused, and a search ends here. 0 (the default) is no limit.
+     * @since 1.1 */
+    int32_t max_positions;
+    int32_t position_buckets; /**< For relative positions; 0 (the default) is 32. @since 1.1 */
+    /** From this distance on, all share a bucket; 0 (the default) is 128. @since 1.1 */
+    int32_t position_distance;
+    float norm_epsilon; /**< 0 (the default) is 1e-5. @since 1.1 */
 } attn_model_options;
 
 /** Sentences as integer token ids, padded with anything. The ids are used as they are given, so
@@ -81,8 +133,10 @@ ATTN_API attn_status attn_model_options_init(attn_model_options *options, size_t
  * @since 1.0 */
 ATTN_API attn_status attn_model_create(const attn_model_options *options, attn_model **model);
 
-/** Loads a model file or a checkpoint. A wrong checksum or an unknown configuration is refused.
- * @since 1.0 */
+/** Loads a model file, a checkpoint, or the folder of a pretrained T5, Marian or BART model as
+ * Transformers saves it. A wrong checksum or an unknown configuration is refused. A folder's
+ * tokenizer files become assets, and its forced and banned tokens apply in every search; a prefix
+ * replaces a forced first token. @since 1.0 */
 ATTN_API attn_status attn_model_load(const char *path, attn_model **model);
 
 /** Loads a model from the bytes of its file. @since 1.0 */

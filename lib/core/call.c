@@ -84,10 +84,15 @@ struct matrix scratch_matrix(struct worker *worker, int64_t rows, int64_t column
     return take_matrix(worker, worker->arena, rows, columns);
 }
 
+struct matrix take_lined(struct worker *worker, struct arena *arena, int64_t rows, int64_t columns)
+{
+    return slice_columns(
+        take_matrix(worker, arena, rows, round_up(columns, LINE_FLOATS) | LINE_FLOATS), 0, columns);
+}
+
 struct matrix scratch_lined(struct worker *worker, int64_t rows, int64_t columns)
 {
-    return slice_columns(scratch_matrix(worker, rows, round_up(columns, LINE_FLOATS) | LINE_FLOATS),
-                         0, columns);
+    return take_lined(worker, worker->arena, rows, columns);
 }
 
 struct matrix scratch_zeros(struct worker *worker, int64_t rows, int64_t columns)

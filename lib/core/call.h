@@ -104,6 +104,7 @@ void *scratch(struct worker *worker, int64_t count, size_t size);
 struct matrix scratch_matrix(struct worker *worker, int64_t rows, int64_t columns);
 /* Rows are an odd number of cache lines apart, so each is aligned, has room for a whole last
  * vector, and a column spreads over all the cache's sets. */
+struct matrix take_lined(struct worker *worker, struct arena *arena, int64_t rows, int64_t columns);
 struct matrix scratch_lined(struct worker *worker, int64_t rows, int64_t columns);
 struct matrix scratch_zeros(struct worker *worker, int64_t rows, int64_t columns);
 

@@ -1,7 +1,9 @@
 #include "io/fields.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "core/ids.h"
 #include "io/numbers.h"
 
 static struct number_text natural_text(uint64_t value)
@@ -21,12 +23,25 @@ static uint64_t bits_of(const struct field *field, const char *member)
     return field->kind == FIELD_FLAG ? bits & field->mask : bits;
 }
 
+static void write_ids(struct writer *writer, const char *prefix, const char *key,
+                      const struct id_list *list)
+{
+    char text[MAX_IDS * sizeof "2147483647"] = "";
+    for (int32_t i = 0, used = 0; i < list->count; i++)
+        used += snprintf(text + used, sizeof text - (size_t)used, i ? ",%d" : "%d", list->ids[i]);
+    writer_add_metadata(writer, prefix, key, text);
+}
+
 static void write_field(struct writer *writer, const char *prefix, const struct field *field,
                         const char *member)
 {
     uint64_t bits = bits_of(field, member);
     if (field->is_optional && bits == 0)
         return;
+    if (field->kind == FIELD_IDS) {
+        write_ids(writer, prefix, field->key, (const struct id_list *)member);
+        return;
+    }
     struct number_text number =
         field->kind == FIELD_REAL ? real_text(*(const float *)member) : natural_text(bits);
     const char *text = field->kind == FIELD_CHOICE ? field->choices[bits]
@@ -57,6 +72,19 @@ static bool parse_choice(const char *text, const char *const *choices, int32_t *
     return false;
 }
 
+static bool parse_ids(const char *text, struct id_list *list)
+{
+    for (char *end; list->count < MAX_IDS && *text >= '0' && *text <= '9'; text = end + 1) {
+        long long id = strtoll(text, &end, 10);
+        if (id > INT32_MAX)
+            return false;
+        list->ids[list->count++] = (int32_t)id;
+        if (*end != ',')
+            return *end == '\0';
+    }
+    return false;
+}
+
 static bool parse_field(const struct field *field, const char *text, char *member)
 {
     uint64_t natural = 0;
@@ -75,6 +103,8 @@ static bool parse_field(const struct field *field, const char *text, char *membe
         return parse_real(text, (float *)member);
     case FIELD_CHOICE:
         return parse_choice(text, field->choices, (int32_t *)member);
+    case FIELD_IDS:
+        return parse_ids(text, (struct id_list *)member);
     case FIELD_FLAG:
         if (strcmp(text, "true") != 0)
             return strcmp(text, "false") == 0;

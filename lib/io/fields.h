@@ -11,7 +11,8 @@ enum field_kind {
     FIELD_UINT64,
     FIELD_REAL,
     FIELD_CHOICE, /* An int32 that indexes `choices`. */
-    FIELD_FLAG    /* The bit `mask` of a uint32. */
+    FIELD_FLAG,   /* The bit `mask` of a uint32. */
+    FIELD_IDS     /* A struct id_list. */
 };
 
 /* A list of fields ends with a NULL key. */
@@ -30,6 +31,11 @@ struct field {
 #define NUMBER_FIELD(type, member, field_kind)                                                     \
     {                                                                                              \
         .key = #member, .offset = offsetof(type, member), .kind = (field_kind)                     \
+    }
+#define OPTIONAL_FIELD(type, name, member, field_kind, names)                                      \
+    {                                                                                              \
+        .key = (name), .offset = offsetof(type, member), .kind = (field_kind), .choices = (names), \
+        .is_optional = true                                                                        \
     }
 #define REAL_FIELD(type, member, least, most)                                                      \
     {                                                                                              \

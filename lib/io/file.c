@@ -70,7 +70,7 @@ static attn_status open_path(attn_file *self, const char *path)
         return FAIL(ATTN_IO_ERROR, "cannot read: it is %s",
                     S_ISDIR(about.st_mode) ? "a directory" : "not a regular file");
     self->size = about.st_size;
-    return file_parse(self);
+    return ATTN_OK;
 }
 
 static attn_status hand_over(attn_file *self, attn_status status, attn_file **file)
@@ -89,7 +89,28 @@ attn_status attn_file_open(const char *path, attn_file **file)
     attn_file *self = file_create();
     if (!self)
         return OUT_OF_MEMORY("the file");
-    return hand_over(self, blame(path, open_path(self, path)), file);
+    attn_status status = open_path(self, path);
+    return hand_over(self, blame(path, status == ATTN_OK ? file_parse(self) : status), file);
+}
+
+static attn_status read_all(attn_file *self, const char *path, int64_t limit, char **bytes)
+{
+    TRY(open_path(self, path));
+    REQUIRE_SOUND(self->size <= limit, "it has %lld bytes, but the limit is %lld",
+                  (long long)self->size, (long long)limit);
+    *bytes = heap_allocate(self->size, 1);
+    return *bytes ? file_read_at(self, 0, self->size, *bytes) : OUT_OF_MEMORY("the file");
+}
+
+attn_status read_whole_file(const char *path, int64_t limit, char **bytes, size_t *size)
+{
+    attn_file *self = file_create();
+    if (!self)
+        return OUT_OF_MEMORY("the file");
+    attn_status status = read_all(self, path, limit, bytes);
+    *size = (size_t)self->size;
+    object_release(self);
+    return status;
 }
 
 attn_status file_borrow(const void *bytes, size_t size, attn_file **file)

@@ -32,6 +32,7 @@ struct stored {
     const char *name, *dtype;
     int64_t offset, size; /* In bytes, from the start of the file. */
     attn_tensor view;     /* No data; type 0 if attn_tensor cannot express the tensor. */
+    bool is_used;         /* For a loader to mark. */
     bool is_summed;       /* Whether checked_read() has set `crc`. */
     uint32_t crc;
 };
@@ -54,6 +55,9 @@ struct attn_file {
 
 /* attn_file_open_memory() without the copy; the bytes must outlive the file. */
 attn_status file_borrow(const void *bytes, size_t size, attn_file **file);
+
+/* Reads any regular file into memory from heap_allocate(), which is the caller's on failure too. */
+attn_status read_whole_file(const char *path, int64_t limit, char **bytes, size_t *size);
 
 /* Reads and checks the header of a file whose source and size are set. */
 attn_status file_parse(attn_file *file);

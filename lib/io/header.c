@@ -1,5 +1,4 @@
 /* Parsing a safetensors header, and checking all that it declares against the file's size. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,7 +6,7 @@
 #include "core/check.h"
 #include "core/tensor.h"
 #include "io/file.h"
-#include "io/numbers.h"
+#include "io/json.h"
 
 static const char *const dtype_names[] = {
     [ATTN_FLOAT32] = "F32", [ATTN_INT32] = "I32",     [ATTN_INT64] = "I64",   [ATTN_BOOL] = "BOOL",
@@ -34,8 +33,9 @@ static attn_status read_header(attn_file *file)
                   "not a safetensors file: it has only %" PRId64 " bytes", file->size);
     uint64_t length;
     TRY(file_read_at(file, 0, LENGTH_BYTES, &length));
-    REQUIRE_SOUND(memcmp(&length, "version ", LENGTH_BYTES) != 0,
-                  "not a safetensors file, but perhaps a Git LFS pointer to one");
+    REQUIRE_SOUND(
+        memcmp(&length, "version ", LENGTH_BYTES) != 0,
+        "not a safetensors file, but perhaps a Git LFS pointer to one; run `git lfs pull`");
     REQUIRE_SOUND(length <= (uint64_t)file->size - LENGTH_BYTES,
                   "cut short, or not a safetensors file: it declares a header of %" PRIu64
                   " bytes, but has %" PRId64 " in all",
@@ -47,50 +47,6 @@ static attn_status read_header(attn_file *file)
     if (!file->header)
         return OUT_OF_MEMORY("the header");
     return file_read_at(file, 0, file->header_size, file->header);
-}
-
-/* Jansson (2.14) reads past a token whose buffer it failed to grow, so first see that there is
- * room for all it can need: that doubling buffer, copies of the strings, and the tree's nodes. */
-static bool has_room_to_parse(const char *text, size_t length)
-{
-    enum {
-        PER_CHARACTER = 8,
-        PER_NODE = 256
-    };
-    int64_t nodes = 0;
-    bool in_string = false;
-    for (size_t i = 0; i < length; i++) {
-        in_string ^= text[i] == '"';
-        nodes += !in_string && strchr("{[:,", text[i]);
-        i += text[i] == '\\';
-    }
-    void *room = heap_allocate(PER_CHARACTER * (int64_t)length + PER_NODE * nodes, 1);
-    bool has_room = room != NULL;
-    heap_free(room);
-    return has_room;
-}
-
-static attn_status parse_json(attn_file *file)
-{
-    const char *text = file->header + LENGTH_BYTES;
-    size_t length = (size_t)file->header_size - LENGTH_BYTES;
-    REQUIRE_SOUND(!memchr(text, 0, length), "the header is not JSON: it has a zero byte");
-    if (!has_room_to_parse(text, length))
-        return OUT_OF_MEMORY("the header");
-    /* Jansson aborts on a real number where the locale's decimal point has several bytes. */
-    struct number_style style;
-    TRY(plain_numbers_begin(&style));
-    json_error_t error;
-    errno = 0;
-    file->json = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    /* It reports most failed allocations as errors of syntax, or with no text at all. */
-    bool is_exhausted = !file->json && (errno == ENOMEM || !error.text[0]);
-    plain_numbers_end(&style);
-    if (is_exhausted)
-        return OUT_OF_MEMORY("the header");
-    REQUIRE_SOUND(file->json, "the header is not valid JSON: %s", error.text);
-    REQUIRE_SOUND(json_is_object(file->json), "the header is not a JSON object");
-    return ATTN_OK;
 }
 
 static attn_status parse_metadata(attn_file *file, json_t *metadata)
@@ -207,7 +163,8 @@ static attn_status check_layout(attn_file *file)
 attn_status file_parse(attn_file *file)
 {
     TRY(read_header(file));
-    TRY(parse_json(file));
+    TRY(parse_json_object(file->header + LENGTH_BYTES, (size_t)file->header_size - LENGTH_BYTES,
+                          "the header", &file->json));
     int64_t entries = (int64_t)json_object_size(file->json);
     file->tensors = heap_allocate(entries, sizeof *file->tensors);
     file->layout = (struct stored **)heap_allocate(entries, sizeof(struct stored *));

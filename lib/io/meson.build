@@ -4,6 +4,7 @@ library_sources += files(
   'fields.c',
   'file.c',
   'header.c',
+  'json.c',
   'numbers.c',
   'rows.c',
   'table.c',

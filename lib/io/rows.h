@@ -5,7 +5,17 @@
 #include "io/file.h"
 #include "parameters/parameter.h"
 
-/* The tensor has the parameter's shape. It is summed on the way, as by checked_read(). */
-attn_status read_rows(const attn_file *file, struct stored *tensor, struct parameter *parameter);
+/* A tensor of any floating-point type, as the whole of a parameter or as one of the equal parts
+ * that it stacks. */
+struct rows_source {
+    const attn_file *file;
+    struct stored *tensor;
+    int part, parts;
+    int64_t skipped; /* The tensor's first rows that are left out. */
+    bool sums;       /* As checked_read() does. */
+};
+
+/* The shapes have been checked. */
+attn_status read_rows(struct rows_source source, struct parameter *parameter);
 
 #endif

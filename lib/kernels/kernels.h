@@ -3,6 +3,7 @@
 #ifndef ATTN_KERNELS_KERNELS_H
 #define ATTN_KERNELS_KERNELS_H
 
+#include <attn/linear.h>
 #include <stdbool.h>
 
 #include "core/call.h"
@@ -64,6 +65,21 @@ struct gate_gradients {
 struct additive {
     const float *v, *query, *query_exp;
     struct matrix keys, keys_exp;
+};
+
+/* One row of a normalisation. `bias` is optional. */
+struct normalization {
+    int64_t width;
+    const float *gain, *bias;
+    float epsilon;
+    bool centers; /* Subtracts the mean, which the RMS form does not. */
+};
+
+/* Keys or values that lie anywhere: row j starts at rows[j] + offset, with its heads side by side.
+ */
+struct scattered {
+    const float *const *rows;
+    int64_t count, offset, heads, width;
 };
 
 /* One slice of an optimizer's update. The gradient is scaled on the way in, and left zero. */
@@ -128,6 +144,25 @@ struct kernels {
     void (*relu_backward)(float *dy, const float *y, int64_t n);
     void (*maxout)(float *y, const float *x, int64_t n); /* x is 2 n wide. */
     void (*maxout_backward)(float *dx, const float *dy, const float *x, int64_t n);
+
+    /* y = f(x), or if gated f(x) times the n elements after x's. Not for maxout. The backward pass
+     * takes x, and gives as many gradients. */
+    void (*activate)(enum attn_activation f, bool gated, float *y, const float *x, int64_t n);
+    void (*activate_backward)(enum attn_activation f, bool gated, float *dx, const float *dy,
+                              const float *x, int64_t n);
+
+    /* Normalisation. y may be x. The backward pass turns dy into dx, and writes the row's share of
+     * the gain's gradient. */
+    void (*normalize)(const struct normalization *norm, float *y, const float *x);
+    void (*normalize_backward)(const struct normalization *norm, float *dy, float *d_gain,
+                               const float *x);
+
+    /* One query's attention, with a row of scores or weights for each head. Scoring also fetches
+     * the values, which follow the keys. A head's sum is multiplied by its factor. */
+    void (*scattered_scores)(struct matrix scores, const float *query, float scale,
+                             const struct scattered *keys);
+    void (*scattered_sum)(float *context, struct matrix weights, const float *factors,
+                          const struct scattered *values);
 
     /* Additive scores. exponentiate gives e^(2 x), or marks a row that is out of range. */
     void (*exponentiate)(float *y, const float *x, int64_t n);

@@ -1,13 +1,16 @@
 library_sources += files('blas.c', 'blas_gemm.c', 'dispatch.c', 'gemm.c', 'gemm_api.c', 'operand.c')
 
 vector_sources = files(
+  'vector/activations.c',
   'vector/additive.c',
   'vector/gates.c',
   'vector/install.c',
+  'vector/norms.c',
   'vector/optimizers.c',
   'vector/packing.c',
   'vector/products.c',
   'vector/rows.c',
+  'vector/scattered.c',
   'vector/softmax.c',
 )
 

@@ -20,48 +20,77 @@ struct parameter_spec bias_spec(int64_t units, int64_t fan_in)
 }
 
 struct linear linear_add(attn_parameters *table, const char *prefix, int64_t input_dim,
-                         int64_t output_dim, enum attn_activation activation, bool biased)
+                         int64_t output_dim, enum attn_activation activation, uint32_t flags)
 {
-    int64_t units = activation == ATTN_ACTIVATION_MAXOUT ? 2 * output_dim : output_dim;
-    struct linear linear = {.activation = activation};
+    struct linear linear = {.activation = activation, .is_gated = flags & ATTN_LINEAR_GATED};
+    int64_t units = units_per_output(&linear) * output_dim;
     linear.weight = parameter_add(table, prefix, "weight", weight_spec(units, input_dim));
-    if (biased)
+    if (!(flags & ATTN_LINEAR_NO_BIAS))
         linear.bias = parameter_add(table, prefix, "bias", bias_spec(units, input_dim));
     return linear;
 }
 
-/* `kept` is maxout's input, or the other activations' output. */
+static bool is_affine(const struct linear *linear)
+{
+    return linear->activation == ATTN_ACTIVATION_NONE && !linear->is_gated;
+}
+
+/* Whether the backward pass needs the activation's input. The output is enough for the others. */
+static bool needs_units(const struct linear *linear)
+{
+    return linear->is_gated || linear->activation >= ATTN_ACTIVATION_MAXOUT;
+}
+
+/* `kept` is the activation's input or output, as needs_units() says. */
 struct activation_job {
-    enum attn_activation activation;
+    const struct linear *linear;
     struct matrix kept, outer, d_units;
 };
 
-static void activate(struct worker *worker, void *context, int64_t first, int64_t end)
+static void activate_rows(struct worker *worker, void *context, int64_t first, int64_t end)
 {
     const struct activation_job *job = context;
+    enum attn_activation f = job->linear->activation;
     int64_t width = job->outer.columns;
     (void)worker;
     for (int64_t i = first; i < end; i++) {
         float *y = row_of(job->outer, i);
-        if (job->activation == ATTN_ACTIVATION_MAXOUT)
+        if (f == ATTN_ACTIVATION_MAXOUT)
             kernels->maxout(y, row_of(job->kept, i), width);
+        else if (needs_units(job->linear))
+            kernels->activate(f, job->linear->is_gated, y, row_of(job->kept, i), width);
         else
-            (job->activation == ATTN_ACTIVATION_TANH ? kernels->tanh : kernels->relu)(y, y, width);
+            (f == ATTN_ACTIVATION_TANH ? kernels->tanh : kernels->relu)(y, y, width);
     }
+}
+
+static void activate(struct worker *worker, const struct linear *linear, struct matrix units,
+                     struct matrix y)
+{
+    struct activation_job job = {.linear = linear, .kept = units, .outer = y};
+    if (!is_affine(linear))
+        parallel_rows(worker, y.rows, units.columns * ELEMENT_COST, activate_rows, &job);
 }
 
 struct matrix linear_forward(struct worker *worker, const struct linear *linear, struct matrix x,
                              struct matrix y, struct arena *keep)
 {
-    bool maxout = linear->activation == ATTN_ACTIVATION_MAXOUT;
+    bool in_place = !needs_units(linear) || (!keep && units_per_output(linear) == 1);
     struct matrix units =
-        maxout ? take_matrix(worker, lasting(worker, keep), y.rows, 2 * y.columns) : y;
+        in_place ? y : take_matrix(worker, lasting(worker, keep), y.rows, linear->weight->rows);
     gemm(worker, units, plain(x), forward_weight(linear->weight), bias_from(linear, 0));
-    if (linear->activation == ATTN_ACTIVATION_NONE)
+    activate(worker, linear, units, y);
+    if (is_affine(linear))
         return NO_MATRIX;
-    struct activation_job job = {.activation = linear->activation, .kept = units, .outer = y};
-    parallel_rows(worker, y.rows, units.columns * ELEMENT_COST, activate, &job);
-    return maxout ? units : kept_copy(worker, keep, y);
+    return in_place ? kept_copy(worker, keep, y) : units;
+}
+
+void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
+                   struct matrix y)
+{
+    if (linear->bias)
+        matrix_add(y, bias_from(linear, 0));
+    gemm(worker, y, plain(x), forward_weight(linear->weight), y);
 }
 
 void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,
@@ -69,28 +98,31 @@ void linear_complete(struct worker *worker, const struct linear *linear, struct 
 {
     if (linear->bias)
         matrix_add(units, bias_from(linear, 0));
-    struct matrix sums = linear->activation == ATTN_ACTIVATION_MAXOUT ? units : y;
+    struct matrix sums = needs_units(linear) ? units : y;
     gemm(worker, sums, plain(x), operand_slice_rows(forward_weight(linear->weight), 0, x.columns),
          units);
-    struct activation_job job = {.activation = linear->activation, .kept = sums, .outer = y};
-    if (linear->activation != ATTN_ACTIVATION_NONE)
-        parallel_rows(worker, y.rows, units.columns * ELEMENT_COST, activate, &job);
+    activate(worker, linear, sums, y);
 }
 
 static void activate_backward(struct worker *worker, void *context, int64_t first, int64_t end)
 {
     const struct activation_job *job = context;
+    enum attn_activation f = job->linear->activation;
     int64_t width = job->outer.columns;
     (void)worker;
     for (int64_t i = first; i < end; i++) {
         float *d_units = row_of(job->d_units, i);
-        if (job->activation == ATTN_ACTIVATION_MAXOUT) {
-            kernels->maxout_backward(d_units, row_of(job->outer, i), row_of(job->kept, i), width);
-            continue;
+        const float *dy = row_of(job->outer, i);
+        const float *kept = row_of(job->kept, i);
+        if (f == ATTN_ACTIVATION_MAXOUT) {
+            kernels->maxout_backward(d_units, dy, kept, width);
+        } else if (needs_units(job->linear)) {
+            kernels->activate_backward(f, job->linear->is_gated, d_units, dy, kept, width);
+        } else {
+            floats_copy(d_units, dy, width);
+            (f == ATTN_ACTIVATION_TANH ? kernels->tanh_backward
+                                       : kernels->relu_backward)(d_units, kept, width);
         }
-        floats_copy(d_units, row_of(job->outer, i), width);
-        (job->activation == ATTN_ACTIVATION_TANH ? kernels->tanh_backward : kernels->relu_backward)(
-            d_units, row_of(job->kept, i), width);
     }
 }
 
@@ -100,9 +132,9 @@ void linear_backward(struct worker *worker, const struct linear *linear, struct 
 {
     size_t mark = scratch_mark(worker);
     struct matrix d_units = dy;
-    if (linear->activation != ATTN_ACTIVATION_NONE) {
+    if (!is_affine(linear)) {
         d_units = scratch_matrix(worker, dy.rows, kept.columns);
-        struct activation_job job = {linear->activation, kept, dy, d_units};
+        struct activation_job job = {linear, kept, dy, d_units};
         parallel_rows(worker, dy.rows, kept.columns * ELEMENT_COST, activate_backward, &job);
     }
     add_weight_gradient(worker, gradient_of(gradients, linear->weight), d_units, x);
@@ -127,6 +159,12 @@ void add_bias_gradient(struct worker *worker, struct matrix d_bias, struct matri
     for (int64_t i = 0; i < ones.columns; i++)
         ones.data[i] = 1;
     gemm(worker, d_bias, plain(ones), plain(d_units), d_bias);
+}
+
+void matrix_scale(struct matrix m, float factor)
+{
+    for (int64_t i = 0; factor != 1 && i < m.rows; i++)
+        kernels->scale(row_of(m, i), row_of(m, i), factor, m.columns);
 }
 
 void matrix_add(struct matrix to, struct matrix from)

@@ -11,23 +11,29 @@ struct linear {
     const struct parameter *weight; /* NULL if the layer is absent. */
     const struct parameter *bias;   /* Optional. */
     enum attn_activation activation;
+    bool is_gated;
 };
 
 struct parameter_spec weight_spec(int64_t rows, int64_t columns);
 struct parameter_spec bias_spec(int64_t units, int64_t fan_in);
 
-/* Adds `weight` and maybe `bias` to a table. */
+/* Adds `weight` and maybe `bias` to a table. `flags` is a set of attn_linear_flags. */
 struct linear linear_add(attn_parameters *table, const char *prefix, int64_t input_dim,
-                         int64_t output_dim, enum attn_activation activation, bool biased);
+                         int64_t output_dim, enum attn_activation activation, uint32_t flags);
 
 static inline int64_t linear_input_dim(const struct linear *linear)
 {
     return linear->weight->columns;
 }
 
+static inline int64_t units_per_output(const struct linear *linear)
+{
+    return linear->is_gated || linear->activation == ATTN_ACTIVATION_MAXOUT ? 2 : 1;
+}
+
 static inline int64_t linear_output_dim(const struct linear *linear)
 {
-    return linear->weight->rows / (linear->activation == ATTN_ACTIVATION_MAXOUT ? 2 : 1);
+    return linear->weight->rows / units_per_output(linear);
 }
 
 /* W^T, as the right factor of x W^T. */
@@ -52,8 +58,12 @@ static inline struct matrix bias_from(const struct linear *linear, int64_t first
 struct matrix linear_forward(struct worker *worker, const struct linear *linear, struct matrix x,
                              struct matrix y, struct arena *keep);
 
-/* The same for inference, from only the first columns of x: `units` holds the product with the
- * rest, and is overwritten. `y` may be `units` if there is no activation. */
+/* y += W x + b, for a layer with no activation. */
+void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
+                   struct matrix y);
+
+/* linear_forward() for inference, from only the first columns of x: `units` holds the product with
+ * the rest, and is overwritten. `y` may be `units` if there is no activation. */
 void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,
                      struct matrix units, struct matrix y);
 
@@ -68,6 +78,8 @@ void linear_backward(struct worker *worker, const struct linear *linear, struct 
 void add_weight_gradient(struct worker *worker, struct matrix d_weight, struct matrix d_units,
                          struct matrix x);
 void add_bias_gradient(struct worker *worker, struct matrix d_bias, struct matrix d_units);
+
+void matrix_scale(struct matrix m, float factor);
 
 /* to += from */
 void matrix_add(struct matrix to, struct matrix from);

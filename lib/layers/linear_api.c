@@ -1,7 +1,6 @@
-#include "core/check.h"
 #include "core/options.h"
-#include "core/tensor.h"
 #include "layers/linear.h"
+#include "layers/rowwise.h"
 #include "layers/tape.h"
 
 struct attn_linear {
@@ -32,17 +31,19 @@ attn_status attn_linear_create(const attn_linear_options *options, attn_linear *
     REQUIRE_SET(linear);
     attn_linear_options known = defaults;
     TRY(OPTIONS_READ(&known, options));
-    REQUIRE_FLAGS(&known, flags, ATTN_LINEAR_NO_BIAS);
+    REQUIRE_FLAGS(&known, flags, ATTN_LINEAR_NO_BIAS | ATTN_LINEAR_GATED);
     REQUIRE_RANGE(&known, input_dim, 1, MAX_WIDTH);
     REQUIRE_RANGE(&known, output_dim, 1, MAX_WIDTH);
-    REQUIRE_RANGE(&known, activation, ATTN_ACTIVATION_NONE, ATTN_ACTIVATION_MAXOUT);
+    REQUIRE_RANGE(&known, activation, ATTN_ACTIVATION_NONE, ATTN_ACTIVATION_SILU);
+    REQUIRE(known.activation != ATTN_ACTIVATION_MAXOUT || !(known.flags & ATTN_LINEAR_GATED),
+            "flags: maxout cannot be gated");
 
     attn_linear *self = object_create(sizeof *self, destroy);
     if (!self)
         return OUT_OF_MEMORY("the layer");
     self->table.owner = self;
     self->linear = linear_add(&self->table, "", known.input_dim, known.output_dim, known.activation,
-                              !(known.flags & ATTN_LINEAR_NO_BIAS));
+                              known.flags);
     TRY(layer_complete(&self->table));
     *linear = self;
     return ATTN_OK;
@@ -63,11 +64,8 @@ attn_status attn_linear_forward(attn_context *context, const attn_linear *linear
                                 attn_tape *tape)
 {
     REQUIRE_SET(linear);
-    TRY(check_tensor(input, "input", FLOATS, 1, ATTN_MAX_RANK));
-    TRY(check_width(input, "input", linear_input_dim(&linear->linear)));
-    TRY(check_like(output, "output", input, linear_output_dim(&linear->linear)));
-    TRY(CHECK_DISJOINT(1, {.name = "output", .tensor = output},
-                       {.name = "input", .tensor = input}));
+    TRY(check_rowwise(input, linear_input_dim(&linear->linear), output,
+                      linear_output_dim(&linear->linear)));
 
     CALL_BEGIN(context, worker);
     struct arena *keep = tape_start(tape, &linear->table);
@@ -87,12 +85,8 @@ attn_status attn_linear_backward(attn_context *context, const attn_linear *linea
     REQUIRE_SET(linear);
     TRY(check_tape(tape, &linear->table, gradients));
     const struct record *record = tape->record;
-    TRY(check_like(output_gradient, "output_gradient", &record->input,
-                   linear_output_dim(&linear->linear)));
-    if (input_gradient)
-        TRY(check_like(input_gradient, "input_gradient", &record->input, record->x.columns));
-    TRY(CHECK_DISJOINT(1, {.name = "input_gradient", .tensor = input_gradient},
-                       {.name = "output_gradient", .tensor = output_gradient}));
+    TRY(check_rowwise_backward(&record->input, linear_output_dim(&linear->linear), output_gradient,
+                               input_gradient));
 
     CALL_BEGIN(context, worker);
     struct matrix dx = output_rows(worker, input_gradient);

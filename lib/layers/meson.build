@@ -14,6 +14,8 @@ library_sources += files(
   'linear.c',
   'linear_api.c',
   'loss.c',
+  'norm.c',
+  'norm_api.c',
   'recurrent/cell.c',
   'recurrent/decoder/api.c',
   'recurrent/decoder/backward.c',
@@ -27,4 +29,8 @@ library_sources += files(
   'recurrent/encoder_api.c',
   'recurrent/layout.c',
   'tape.c',
+  'transformer/past.c',
+  'transformer/positions.c',
+  'transformer/sentences.c',
+  'transformer/stack.c',
 )

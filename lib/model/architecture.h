@@ -30,7 +30,7 @@ struct forced {
 
 struct architecture {
     size_t size;                /* Of its own struct, which starts with an attn_model. */
-    const struct field *fields; /* Its keys in a model file. */
+    const struct field *fields; /* Its own keys in a model file. */
     /* Checks and resolves the model's options, and adds its layers. */
     attn_status (*describe)(attn_model *model);
     void (*destroy)(attn_model *model);
@@ -42,12 +42,11 @@ struct architecture {
     struct forced *(*force)(struct worker *worker, const attn_model *model, const attn_batch *batch,
                             const struct training *training);
     /* From the gradient of `hidden`, which is overwritten, and each row's log-probability. */
-    void (*force_backward)(struct worker *worker, const attn_model *model,
-                           const struct forced *forced, struct training *training,
-                           struct matrix d_hidden, const float *log_probabilities,
-                           attn_gradients *gradients);
+    void (*force_backward)(struct worker *worker, const attn_model *model, struct forced *forced,
+                           struct training *training, struct matrix d_hidden,
+                           const float *log_probabilities, attn_gradients *gradients);
 };
 
-extern const struct architecture recurrent_architecture;
+extern const struct architecture recurrent_architecture, transformer_architecture;
 
 #endif

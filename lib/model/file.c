@@ -4,16 +4,50 @@
 #include "core/tensor.h"
 #include "io/checksum.h"
 #include "io/rows.h"
+#include "model/import/import.h"
 
 #define FORMAT_KEY "attn.format"
 #define FORMAT_VERSION "1"
 #define MODEL_PREFIX "model."
 #define ASSET_PREFIX "asset."
 
+/* In the order of the enums' values. */
+static const char *const scores[] = {"scaled",   "dot",  "additive", "general",
+                                     "location", "none", NULL};
+static const char *const architectures[] = {"recurrent", "transformer", NULL};
+
+/* The keys of every architecture. */
+static const struct field shared_fields[] = {
+    OPTIONAL_FIELD(attn_model_options, "architecture", architecture, FIELD_CHOICE, architectures),
+    NUMBER_FIELD(attn_model_options, source_vocabulary, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, target_vocabulary, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, start_id, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, end_id, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, embedding_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, encoder_layers, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, decoder_layers, FIELD_INT32),
+    CHOICE_FIELD(attn_model_options, score, scores),
+    NUMBER_FIELD(attn_model_options, attention_dim, FIELD_INT32),
+    NUMBER_FIELD(attn_model_options, heads, FIELD_INT32),
+    FLAG_FIELD(attn_model_options, "tie_output", ATTN_MODEL_TIE_OUTPUT),
+    FLAG_FIELD(attn_model_options, "tie_source", ATTN_MODEL_TIE_SOURCE),
+    {0},
+};
+_Static_assert(sizeof(attn_model_options) == 124, "a new option needs an optional field");
+
+static const struct field rule_fields[] = {
+    OPTIONAL_FIELD(struct token_rules, "banned_ids", banned, FIELD_IDS, NULL),
+    OPTIONAL_FIELD(struct token_rules, "forced_first_id", first, FIELD_IDS, NULL),
+    OPTIONAL_FIELD(struct token_rules, "forced_last_id", last, FIELD_IDS, NULL),
+    {0},
+};
+
 void model_write(struct writer *writer, const attn_model *model)
 {
     writer_add_metadata(writer, "", FORMAT_KEY, FORMAT_VERSION);
     writer_add_metadata(writer, "", CHECKSUM_KEY, BLANK_CHECKSUM);
+    fields_write(writer, MODEL_PREFIX, shared_fields, &model->options);
+    fields_write(writer, MODEL_PREFIX, rule_fields, &model->rules);
     fields_write(writer, MODEL_PREFIX, model->architecture->fields, &model->options);
     writer_add_table(writer, "", &model->table, NULL);
     for (const struct asset *asset = model->assets; asset; asset = asset->next) {
@@ -53,7 +87,8 @@ attn_status table_read(const attn_file *file, const char *prefix, const attn_par
         struct stored *tensor;
         TRY(find_parameter(file, prefix, entry, &tensor));
         TRY(values ? checked_read(file, tensor, values + entry->offset)
-                   : read_rows(file, tensor, entry->parameter));
+                   : read_rows((struct rows_source){file, tensor, .parts = 1, .sums = true},
+                               entry->parameter));
     }
     return ATTN_OK;
 }
@@ -94,9 +129,13 @@ attn_status model_read(const attn_file *file, attn_model **model)
         return FAIL(ATTN_UNSUPPORTED, "the format version is %.20s, but libattn %s reads only %s",
                     format, attn_version(), FORMAT_VERSION);
     attn_model_options options = {.size = sizeof options};
-    TRY(FIELDS_CHECK_KEYS(file, MODEL_PREFIX, recurrent_architecture.fields));
-    TRY(fields_read(file, MODEL_PREFIX, recurrent_architecture.fields, &options));
-    TRY(model_describe(&options, model));
+    struct token_rules rules = {0};
+    TRY(fields_read(file, MODEL_PREFIX, shared_fields, &options));
+    const struct field *own_fields = architecture_of(options.architecture)->fields;
+    TRY(FIELDS_CHECK_KEYS(file, MODEL_PREFIX, shared_fields, rule_fields, own_fields));
+    TRY(fields_read(file, MODEL_PREFIX, own_fields, &options));
+    TRY(fields_read(file, MODEL_PREFIX, rule_fields, &rules));
+    TRY(model_describe(&options, &rules, model));
 
     /* Only tensors that the file really has are given memory. */
     attn_parameters *table = &(*model)->table;
@@ -147,6 +186,9 @@ static attn_status load(attn_file *file, attn_model **model)
 attn_status attn_model_load(const char *path, attn_model **model)
 {
     REQUIRE_SET(model);
+    REQUIRE_SET(path);
+    if (is_folder(path))
+        return import_folder(path, model);
     attn_file *file = NULL;
     TRY(attn_file_open(path, &file));
     return load(file, model);

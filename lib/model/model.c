@@ -34,10 +34,29 @@ static attn_status check_shared_options(const attn_model_options *o)
     REQUIRE_RANGE(o, encoder_layers, 1, MAX_LAYERS);
     REQUIRE_RANGE(o, decoder_layers, 1, MAX_LAYERS);
     REQUIRE_RANGE(o, heads, 1, MAX_WIDTH);
+    REQUIRE_RANGE(o, score, ATTN_SCORE_SCALED, ATTN_SCORE_NONE);
+    REQUIRE_RANGE(o, architecture, ATTN_ARCHITECTURE_RECURRENT, ATTN_ARCHITECTURE_TRANSFORMER);
     REQUIRE(!(o->flags & ATTN_MODEL_TIE_SOURCE) || o->source_vocabulary == o->target_vocabulary,
             "source_vocabulary: %d, but a shared embedding needs the target's %d",
             o->source_vocabulary, o->target_vocabulary);
     return ATTN_OK;
+}
+
+static attn_status check_ids(const struct id_list *list, const char *name, int32_t most,
+                             int32_t vocabulary)
+{
+    REQUIRE(list->count <= most, "%d tokens are %s, but at most %d can be", list->count, name,
+            most);
+    for (int32_t i = 0; i < list->count; i++)
+        REQUIRE(list->ids[i] < vocabulary, "token %d is %s, but is outside the vocabulary of %d",
+                list->ids[i], name, vocabulary);
+    return ATTN_OK;
+}
+
+const struct architecture *architecture_of(int32_t number)
+{
+    return number == ATTN_ARCHITECTURE_TRANSFORMER ? &transformer_architecture
+                                                   : &recurrent_architecture;
 }
 
 static void destroy(void *self)
@@ -48,15 +67,21 @@ static void destroy(void *self)
     assets_free(model->assets);
 }
 
-attn_status model_describe(const attn_model_options *options, attn_model **model)
+attn_status model_describe(const attn_model_options *options, const struct token_rules *rules,
+                           attn_model **model)
 {
     TRY(check_shared_options(options));
-    const struct architecture *architecture = &recurrent_architecture;
+    TRY(check_ids(&rules->banned, "banned", MAX_IDS, options->target_vocabulary));
+    TRY(check_ids(&rules->first, "forced first", 1, options->target_vocabulary));
+    TRY(check_ids(&rules->last, "forced last", 1, options->target_vocabulary));
+    const struct architecture *architecture = architecture_of(options->architecture);
     attn_model *self = object_create(architecture->size, destroy);
     if (!self)
         return OUT_OF_MEMORY("the model");
     self->architecture = architecture;
     self->options = *options;
+    self->rules = *rules;
+    self->rules.max_length = options->max_positions;
     self->table.owner = self;
     attn_status status = architecture->describe(self);
     status = status == ATTN_OK ? self->table.failure : status;
@@ -73,7 +98,7 @@ attn_status attn_model_create(const attn_model_options *options, attn_model **mo
     attn_model_options known = defaults;
     attn_model *self;
     TRY(OPTIONS_READ(&known, options));
-    TRY(model_describe(&known, &self));
+    TRY(model_describe(&known, &(struct token_rules){0}, &self));
     TRY(layer_complete(&self->table));
     *model = self;
     return ATTN_OK;

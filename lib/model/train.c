@@ -12,7 +12,7 @@ static attn_report accumulate(struct worker *worker, attn_trainer *trainer, cons
 {
     const attn_model *model = trainer->model;
     arena_reset(training->keep, training->keep->peak);
-    const struct forced *forced = model->architecture->force(worker, model, batch, training);
+    struct forced *forced = model->architecture->force(worker, model, batch, training);
 
     struct matrix d_hidden = scratch_matrix(worker, forced->hidden.rows, forced->hidden.columns);
     struct losses losses =

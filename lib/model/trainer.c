@@ -162,7 +162,8 @@ attn_status attn_trainer_average(const attn_trainer *trainer, attn_model **model
     float *average = trainer->optimizer.slots[SLOT_AVERAGE];
     REQUIRE(average, "trainer: keeps no average, as its average_decay is 0");
     attn_model *copy;
-    TRY(attn_model_create(&trainer->model->options, &copy));
+    TRY(model_describe(&trainer->model->options, &trainer->model->rules, &copy));
+    TRY(layer_complete(&copy->table));
     for (const struct asset *asset = trainer->model->assets; asset; asset = asset->next) {
         attn_status status = attn_model_set_asset(copy, asset->name, asset->bytes, asset->size);
         if (status != ATTN_OK) {

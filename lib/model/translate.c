@@ -15,7 +15,8 @@ attn_status attn_model_translate(attn_context *context, const attn_model *model,
     TRY(check_stepper_options(&known, sources.source->shape[0], model->options.target_vocabulary));
 
     CALL_BEGIN(context, worker);
-    *hypotheses =
-        search_run(worker, model->architecture->start(worker, model, &sources, &known), known);
+    struct stepper *stepper = model->architecture->start(worker, model, &sources, &known);
+    stepper->rules = &model->rules;
+    *hypotheses = search_run(worker, stepper, known);
     return call_end(context);
 }

@@ -6,6 +6,12 @@
 #include "kernels/kernels.h"
 #include "parameters/table.h"
 
+static void fill(struct matrix m, float value)
+{
+    for (int64_t i = 0; i < m.rows * m.columns; i++)
+        m.data[i] = value;
+}
+
 static void draw_uniform(struct matrix m, float bound, uint64_t key)
 {
     for (int64_t i = 0; i < m.rows * m.columns; i++)
@@ -64,9 +70,12 @@ attn_status attn_parameters_initialize(attn_parameters *parameters, int32_t sche
         struct parameter *parameter = parameters->entries[i].parameter;
         struct matrix value = matrix_of(buffer, parameter->rows, parameter->columns);
         uint64_t key = random_mix(seed, (uint64_t)i);
-        if (scheme == ATTN_INITIALIZE_PAPER)
-            draw_as_paper(value, parameter->spec.role, key);
-        else if (parameter->spec.role == ROLE_EMBEDDING)
+        enum role role = parameter->spec.role;
+        if (role == ROLE_GAIN || role == ROLE_SHIFT)
+            fill(value, role == ROLE_GAIN ? 1 : 0);
+        else if (scheme == ATTN_INITIALIZE_PAPER)
+            draw_as_paper(value, role, key);
+        else if (role == ROLE_EMBEDDING || role == ROLE_POSITIONS)
             draw_normal(value, 0.1F, key);
         else
             draw_uniform(value, 1 / sqrtf((float)parameter->spec.fan_in), key);

@@ -11,7 +11,10 @@ enum role {
     ROLE_SCORE_MATRIX,
     ROLE_SCORE_VECTOR,
     ROLE_EMBEDDING,
-    ROLE_BIAS
+    ROLE_POSITIONS,
+    ROLE_BIAS,
+    ROLE_GAIN,
+    ROLE_SHIFT /* A norm's bias. */
 };
 
 /* Another framework's name for a parameter, or for `parts` stacked ones of which this is `part`. */

@@ -61,12 +61,20 @@ static void list_row(struct worker *worker, const struct step *step, struct shar
         row_prepare(worker, search, index, row_of(step->scores, index), step->are_logits);
     /* An item's one row branches into all its samples at the first token that is not forced. */
     int32_t draws = search->length == item->prefix_length ? search->options.beam : 1;
-    if (search->length < item->prefix_length)
+    if (search->last_id >= 0 && search->length + 1 == item->limit) {
+        struct candidate last = row_candidate(&row, search->last_id);
+        last.is_imposed = last.value < row.max;
+        if (is_sampling(search))
+            list->entries[list->count++] = last;
+        else
+            (void)top_k_offer(list, last);
+    } else if (search->length < item->prefix_length) {
         list->entries[list->count++] = row_candidate(&row, item->prefix[search->length]);
-    else if (is_sampling(search))
+    } else if (is_sampling(search)) {
         row_sample(worker, search, &row, draws, list);
-    else
+    } else {
         row_offer(&row, list);
+    }
 }
 
 static void list_share(struct worker *worker, void *job, int64_t index)
@@ -146,6 +154,7 @@ static const struct node *add_node(struct step *step, const struct candidate *ca
         .sample = candidate->sample,
         .token_score = candidate->token_score,
         .log_probability = candidate->log_probability,
+        .is_imposed = candidate->is_imposed,
     };
     return step->new_nodes++;
 }

@@ -9,6 +9,7 @@ struct candidate {
     float value;           /* The token's score as it was given. */
     float token_score;
     int32_t row, token, sample;
+    bool is_imposed;
 };
 
 /* The best of the candidates offered. Their order is total, so what is kept does not depend on how

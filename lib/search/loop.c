@@ -60,7 +60,8 @@ static attn_search *create(struct worker *worker, const struct stepper *stepper,
     options.source_lengths = options.source_lengths ? options.source_lengths : &lengths;
     options.streams = options.streams ? options.streams : &streams;
     attn_search *search = NULL;
-    ensure(worker, attn_search_create(&options, stepper->items, stepper->vocabulary, &search));
+    ensure(worker,
+           search_create(&options, stepper->rules, stepper->items, stepper->vocabulary, &search));
     return call_own(worker, search);
 }
 

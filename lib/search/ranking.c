@@ -71,7 +71,7 @@ static bool write_hypothesis(attn_hypotheses *results, const attn_search *search
                        search->attachment_dim);
     if (!out)
         return false;
-    bool is_whole = node->length > 0 && node->token == search->options.end_id;
+    bool is_whole = node->length > 0 && node->token == search->options.end_id && !node->is_imposed;
     out->flags = is_whole ? 0 : ATTN_HYPOTHESIS_CUT_OFF;
     out->score = (float)ended.score;
     out->log_probability = node->log_probability;

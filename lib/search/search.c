@@ -129,22 +129,25 @@ static int32_t length_limit(const attn_search_options *options, int64_t source_l
     return (int32_t)greater(1, lesser(limit, INT32_MAX));
 }
 
-static bool start_item(attn_search *self, int32_t index)
+static bool start_item(attn_search *self, const struct token_rules *rules, int32_t index)
 {
     const attn_search_options *options = &self->options;
-    int32_t length = prefix_length(options->prefixes, index);
+    int32_t given = prefix_length(options->prefixes, index);
+    int32_t length = given ? given : rules->first.count;
     int32_t *prefix = arena_take(&self->memory, length, sizeof *prefix);
     struct ended *best = arena_take(&self->memory, options->n_best, sizeof *best);
     if (!prefix || !best)
         return false;
     for (int32_t i = 0; i < length; i++)
-        prefix[i] = (int32_t)integer_in_row(options->prefixes, index, i);
+        prefix[i] =
+            given ? (int32_t)integer_in_row(options->prefixes, index, i) : rules->first.ids[i];
     int64_t source = options->source_lengths ? integer_at(options->source_lengths, index) : 0;
     int64_t stream = options->streams ? integer_at(options->streams, index) : index;
     self->items[index] = (struct item){
         .first_row = index,
         .rows = 1,
-        .limit = length_limit(options, source),
+        .limit = (int32_t)lesser(length_limit(options, source),
+                                 rules->max_length ? rules->max_length : INT32_MAX),
         .source_length = options->source_lengths ? (int32_t)source : INT32_MAX,
         .prefix_length = length,
         .prefix = prefix,
@@ -159,15 +162,21 @@ static bool start_item(attn_search *self, int32_t index)
     return true;
 }
 
-static bool start_bans(attn_search *self, const attn_tensor *banned)
+static bool start_bans(attn_search *self, const attn_tensor *given, const struct id_list *own)
 {
+    if (!given && own->count == 0)
+        return true;
     self->banned = heap_allocate(self->vocabulary, sizeof *self->banned);
-    for (int64_t i = 0; self->banned && i < width_of(banned); i++)
-        self->banned[integer_at(banned, i)] = true;
-    return self->banned != NULL;
+    if (!self->banned)
+        return false;
+    for (int64_t i = 0; given && i < width_of(given); i++)
+        self->banned[integer_at(given, i)] = true;
+    for (int32_t i = 0; i < own->count; i++)
+        self->banned[own->ids[i]] = true;
+    return true;
 }
 
-static bool start(attn_search *self)
+static bool start(attn_search *self, const struct token_rules *rules)
 {
     int64_t most_rows = (int64_t)self->item_count * self->options.beam;
     self->items = arena_take(&self->memory, self->item_count, sizeof *self->items);
@@ -181,10 +190,11 @@ static bool start(attn_search *self)
     self->root.token = self->options.start_id;
     self->rows = self->item_count;
     for (int32_t item = 0; item < self->item_count; item++) {
-        if (!start_item(self, item))
+        if (!start_item(self, rules, item))
             return false;
     }
-    return !self->options.banned || start_bans(self, self->options.banned);
+    self->last_id = rules->last.count ? rules->last.ids[0] : -1;
+    return start_bans(self, self->options.banned, &rules->banned);
 }
 
 static void destroy(void *object)
@@ -194,8 +204,8 @@ static void destroy(void *object)
     arena_destroy(&self->memory);
 }
 
-attn_status attn_search_create(const attn_search_options *options, int32_t items,
-                               int32_t vocabulary, attn_search **search)
+attn_status search_create(const attn_search_options *options, const struct token_rules *rules,
+                          int32_t items, int32_t vocabulary, attn_search **search)
 {
     REQUIRE_SET(search);
     attn_search_options known;
@@ -208,12 +218,18 @@ attn_status attn_search_create(const attn_search_options *options, int32_t items
         self->item_count = items;
         self->vocabulary = vocabulary;
     }
-    if (!self || !start(self)) {
+    if (!self || !start(self, rules ? rules : &(struct token_rules){0})) {
         object_release(self);
         return OUT_OF_MEMORY("the search");
     }
     *search = self;
     return ATTN_OK;
+}
+
+attn_status attn_search_create(const attn_search_options *options, int32_t items,
+                               int32_t vocabulary, attn_search **search)
+{
+    return search_create(options, NULL, items, vocabulary, search);
 }
 
 void attn_search_free(attn_search *search)

@@ -5,6 +5,19 @@
 #include <attn/search.h>
 
 #include "core/call.h"
+#include "core/ids.h"
+
+/* What a model itself asks of every search. All zero asks nothing. */
+struct token_rules {
+    struct id_list banned;
+    struct id_list first; /* One token that starts every item without a prefix. */
+    struct id_list last;  /* One token that replaces whatever would come at the length limit. */
+    int32_t max_length;   /* 0 for any. */
+};
+
+/* attn_search_create(), with optional rules whose ids are in the vocabulary. */
+attn_status search_create(const attn_search_options *options, const struct token_rules *rules,
+                          int32_t items, int32_t vocabulary, attn_search **search);
 
 /* The defaults, overlaid with `given` unless it is NULL. It checks the beam, which sizes a
  * stepper; attn_search_create() checks the rest. */

@@ -14,6 +14,7 @@ struct node {
     int32_t length;
     int32_t sample; /* Which of its item's samples it belongs to. */
     float token_score, log_probability;
+    bool is_imposed; /* The limit forced the token on a model that had a likelier one. */
 };
 
 struct ended {
@@ -44,7 +45,8 @@ struct attn_search {
     attn_search_options options; /* Its tensors are the caller's, and are read at creation only. */
     int32_t item_count, vocabulary;
     struct item *items;
-    bool *banned; /* [vocabulary], or NULL. */
+    int32_t last_id; /* The token forced at the limit, or -1. */
+    bool *banned;    /* [vocabulary], or NULL. */
 
     /* Set by the first step. */
     int32_t keys; /* The width of the attention weights. */

@@ -19,6 +19,7 @@ struct stepper {
     struct matrix (*step)(struct worker *worker, struct stepper *self, struct live_rows rows,
                           struct matrix logits);
     int32_t items, vocabulary;
+    const struct token_rules *rules; /* Optional. */
     /* For each item, where the options give none. */
     const int32_t *source_lengths;
     const int64_t *streams;

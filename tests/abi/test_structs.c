@@ -21,6 +21,7 @@ union options {
     attn_encoder_options encoder;
     attn_linear_options linear;
     attn_model_options model;
+    attn_norm_options norm;
     attn_search_options search;
     attn_trainer_options trainer;
 };
@@ -61,6 +62,7 @@ DEFINE_KIND(embedding, options)
 DEFINE_KIND(encoder, options)
 DEFINE_KIND(linear, options)
 DEFINE_KIND(model, options)
+DEFINE_KIND(norm, options)
 DEFINE_KIND(search, options, 1, 5)
 DEFINE_KIND(trainer, model, options)
 
@@ -111,6 +113,7 @@ static const struct kind kinds[] = {
                         .readout_activation = ATTN_ACTIVATION_MAXOUT},
      .required.model =
          {.source_vocabulary = 5, .target_vocabulary = 5, .embedding_dim = 2, .encoder_dim = 2}},
+    {KIND(norm, epsilon), .defaults.norm = {.epsilon = 1e-5F}, .required.norm = {.dim = 2}},
     {KIND(search, min_length),
      .defaults.search = {.beam = 5,
                          .n_best = 1,

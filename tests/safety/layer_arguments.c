@@ -30,6 +30,21 @@ START_TEST(linear_and_embedding)
 }
 END_TEST
 
+START_TEST(norms)
+{
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 1);
+    attn_norm_options options = {sizeof options, 0, 3, 1e-5F};
+    EACH_FAULT_OF_CREATING(norm, NEEDED(OPTIONS(options)));
+    attn_norm *norm = new_norm(&options);
+    attn_tape *tape = new_tape();
+    EACH_FAULT(attn_norm_forward(NEEDED(context), NEEDED(norm), ARRAY(RANDOM(2, 3)),
+                                 ARRAY(RANDOM(2, 3)), tape));
+    EACH_FAULT(attn_norm_backward(NEEDED(context), NEEDED(norm), NEEDED(tape), ARRAY(RANDOM(2, 3)),
+                                  OPTIONAL_ARRAY(RANDOM(2, 3)), NULL));
+    GIVES_NOTHING(attn_norm_parameters(NULL));
+}
+END_TEST
+
 #define STATE OPTIONAL_ARRAY(RANDOM(2, 2, 4))
 
 START_TEST(cells_and_encoders)
@@ -186,6 +201,7 @@ END_TEST
 void add_layer_tests(void)
 {
     add_test(linear_and_embedding);
+    add_test(norms);
     add_test(cells_and_encoders);
     add_test(attention_and_memories);
     add_test(decoders_and_states);

@@ -26,6 +26,7 @@ attn_hypothesis hypothesis_of(const attn_hypotheses *hypotheses, int32_t item, i
 
 /* Layers whose parameters, biases included, are drawn at a size that keeps activations near 1. */
 attn_linear *new_linear(const attn_linear_options *options);
+attn_norm *new_norm(const attn_norm_options *options);
 attn_embedding *new_embedding(const attn_embedding_options *options);
 attn_cell *new_cell(const attn_cell_options *options);
 attn_encoder *new_encoder(const attn_encoder_options *options);

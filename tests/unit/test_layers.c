@@ -18,6 +18,12 @@ START_TEST(linear)
 }
 END_TEST
 
+START_TEST(norm)
+{
+    check_case(norm_trial, _i, 12);
+}
+END_TEST
+
 START_TEST(embedding)
 {
     check_case(embedding_trial, _i, 6);
@@ -80,9 +86,16 @@ START_TEST(model)
 }
 END_TEST
 
+START_TEST(transformer)
+{
+    check_case(transformer_trial, _i, 3);
+}
+END_TEST
+
 void add_tests(void)
 {
-    add_loop_test(linear, 120);
+    add_loop_test(linear, 180);
+    add_loop_test(norm, 60);
     add_loop_test(embedding, 30);
     add_loop_test(cell, 120);
     add_loop_test(encoder, 180);
@@ -90,4 +103,5 @@ void add_tests(void)
     add_loop_test(attention_across_tiles, 2 * GEMM_MODES * COUNT_OF(tiled_sizes));
     add_loop_test(decoder, 450);
     add_loop_test(model, 210);
+    add_loop_test(transformer, 90);
 }

@@ -50,11 +50,25 @@ DECODER_FLAGS = ("context_first", "one_hot", "tie_output", "no_input_feeding", "
 ENCODER_FLAGS = ("no_bias", "bidirectional")
 OPTIMIZER = ("adam", "adadelta", "sgd")
 HYPOTHESIS_FLAGS = ("cut_off",)
-ACTIVATION = ("none", "tanh", "relu", "maxout")
-LINEAR_FLAGS = ("no_bias",)
+ACTIVATION = ("none", "tanh", "relu", "maxout", "gelu", "gelu_tanh", "silu")
+LINEAR_FLAGS = ("no_bias", "gated")
+ARCHITECTURE = ("recurrent", "transformer")
+POSITIONS = ("sinusoidal", "learned", "relative")
 FIRST_STATE = ("bridge", "last", "zero", "mean")
 FIXED_CONTEXT = ("both", "forward", "none")
-MODEL_FLAGS = ("unidirectional", "tie_output", "tie_source")
+MODEL_FLAGS = (
+    "unidirectional",
+    "tie_output",
+    "tie_source",
+    "post_norm",
+    "rms_norm",
+    "embedding_norm",
+    "gated",
+    "no_bias",
+    "scale_embedding",
+    "scale_output",
+)
+NORM_FLAGS = ("no_bias", "rms")
 INITIALIZATION = ("uniform", "paper")
 ASSIGN_FLAGS = ("missing", "extra")
 LENGTH_PENALTY = ("none", "average", "gnmt")
@@ -299,6 +313,16 @@ class ModelOptions(Struct):
         ("readout_activation", c_int32),
         ("first_state", c_int32),
         ("fixed_context", c_int32),
+        ("architecture", c_int32),
+        ("feed_forward_dim", c_int32),
+        ("activation", c_int32),
+        ("decoder_heads", c_int32),
+        ("decoder_feed_forward_dim", c_int32),
+        ("positions", c_int32),
+        ("max_positions", c_int32),
+        ("position_buckets", c_int32),
+        ("position_distance", c_int32),
+        ("norm_epsilon", c_float),
     )
     enums = (
         ("cell", CELL_KIND),
@@ -308,6 +332,9 @@ class ModelOptions(Struct):
         ("readout_activation", ACTIVATION),
         ("first_state", FIRST_STATE),
         ("fixed_context", FIXED_CONTEXT),
+        ("architecture", ARCHITECTURE),
+        ("activation", ACTIVATION),
+        ("positions", POSITIONS),
     )
 
 
@@ -320,6 +347,10 @@ class Batch(Struct):
         ("target", POINTER(Tensor)),
         ("target_lengths", POINTER(Tensor)),
     )
+
+
+class NormOptions(Struct):
+    _fields_ = (("size", c_uint32), ("flags", c_uint32), ("dim", c_int32), ("epsilon", c_float))
 
 
 class SearchOptions(Struct):

@@ -17,5 +17,8 @@ void PER_ISA(install)(struct kernels *table)
     PER_ISA(install_softmax)(table);
     PER_ISA(install_additive)(table);
     PER_ISA(install_gates)(table);
+    PER_ISA(install_activations)(table);
+    PER_ISA(install_norms)(table);
+    PER_ISA(install_scattered)(table);
     PER_ISA(install_optimizers)(table);
 }

@@ -117,6 +117,9 @@ void PER_ISA(install_rows)(struct kernels *table);
 void PER_ISA(install_softmax)(struct kernels *table);
 void PER_ISA(install_additive)(struct kernels *table);
 void PER_ISA(install_gates)(struct kernels *table);
+void PER_ISA(install_activations)(struct kernels *table);
+void PER_ISA(install_norms)(struct kernels *table);
+void PER_ISA(install_scattered)(struct kernels *table);
 void PER_ISA(install_optimizers)(struct kernels *table);
 
 #endif

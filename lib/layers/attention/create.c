@@ -156,7 +156,7 @@ static void add_parameters(attn_attention *self)
         filters.shape[2] = o->location_window;
         self->filters.weight = parameter_add(&self->table, "location.", "filters", filters);
         self->location = linear_add(&self->table, "location.", o->location_filters, o->hidden_dim,
-                                    ATTN_ACTIVATION_NONE, false);
+                                    ATTN_ACTIVATION_NONE, ATTN_LINEAR_NO_BIAS);
     }
 }
 

@@ -58,7 +58,10 @@ struct attend_gradients {
     struct heads output, weights;       /* Read; `weights` is optional. */
     struct heads queries, keys, values; /* Added to. In self-attention they may be one array. */
     float *v;                           /* Added to, unless NULL. */
-    struct reinforce reinforce;         /* Optional. */
+    /* Optional, for dot products with a key head for each head: [heads, queries + keys - 1]. The
+     * scores' gradients are added to it by key - query + queries - 1. */
+    struct matrix distances;
+    struct reinforce reinforce; /* Optional. */
 };
 
 void attend(struct worker *worker, const struct attend *a);

@@ -25,7 +25,9 @@ struct backward_job {
     /* The queries' items that read each item of the keys, as linked lists that end in -1. */
     int32_t *first_reader, *next_reader;
     int64_t parts, round;
-    struct matrix d_v; /* A row for each task, so that the sum has a fixed order. */
+    /* The gradient of v, or of the distances: a row for each task, so that the sum has a fixed
+     * order. */
+    struct matrix d_shared;
 };
 
 /* A block of queries on its way back. */
@@ -147,9 +149,18 @@ static void through_additive(const struct attend *a, const struct returning *r, 
     }
 }
 
+static void add_by_distance(const struct attend *a, const struct returning *r, int64_t first_key,
+                            float *d_distances)
+{
+    for (int64_t i = 0; i < r->block.count; i++)
+        kernels->add_scaled(d_distances + first_key - r->block.queries[i].position +
+                                a->queries.length - 1,
+                            row_of(r->d_p, i), 1, r->d_p.columns);
+}
+
 /* The tiles of one block of queries against a range of keys. */
 static void return_block(struct worker *worker, const struct backward_job *job, struct returning r,
-                         int64_t first_key, int64_t end_key, float *d_v)
+                         int64_t first_key, int64_t end_key, float *d_shared)
 {
     const struct attend *a = job->a;
     const struct query_block *block = &r.block;
@@ -177,10 +188,12 @@ static void return_block(struct worker *worker, const struct backward_job *job, 
         struct matrix d_values = slice_rows(all_d_values, k, count);
         recompute(worker, job, &r, k, count);
         through_softmax(job, &r, deltas, k, d_values);
+        if (job->d->distances.data)
+            add_by_distance(a, &r, k, d_shared);
         if (a->selection.mode == ATTN_MODE_SOFT)
             gemm_tile(worker, d_values, transposed(r.p), d_output, d_values);
         if (a->v) {
-            through_additive(a, &r, k, d_v, d_queries, d_keys);
+            through_additive(a, &r, k, d_shared, d_queries, d_keys);
         } else {
             gemm_tile(worker, d_keys, transposed(r.d_p), queries, d_keys);
             gemm_tile(worker, d_queries, plain(r.d_p),
@@ -196,7 +209,7 @@ static void return_block(struct worker *worker, const struct backward_job *job, 
 
 /* One part of the queries that read a key head, against one part of its keys. */
 static void return_part(struct worker *worker, const struct backward_job *job, int64_t pair,
-                        int64_t query_part, int64_t key_part, float *d_v)
+                        int64_t query_part, int64_t key_part, float *d_shared)
 {
     const struct attend *a = job->a;
     int64_t queries = queries_per_key_head(a);
@@ -211,7 +224,7 @@ static void return_part(struct worker *worker, const struct backward_job *job, i
                          load_returning(worker, job, item, pair % a->values.heads, first,
                                         lesser(size, end - first)),
                          a->values.length * key_part / job->parts,
-                         a->values.length * (key_part + 1) / job->parts, d_v);
+                         a->values.length * (key_part + 1) / job->parts, d_shared);
             scratch_rewind(worker, mark);
         }
     }
@@ -227,16 +240,16 @@ static void play_round(struct worker *worker, void *context, int64_t index)
     int64_t pair = index / tables;
     int64_t table = index % tables;
     int64_t circle = job->parts - 1;
-    float *d_v = slice_rows(job->d_v, index, 1).data;
+    float *d_shared = slice_rows(job->d_shared, index, 1).data;
     if (job->round == circle) {
         for (int64_t part = table; part < job->parts; part += tables)
-            return_part(worker, job, pair, part, part, d_v);
+            return_part(worker, job, pair, part, part, d_shared);
         return;
     }
     int64_t one = (job->round + table) % circle;
     int64_t other = table == 0 ? circle : (job->round + circle - table) % circle;
-    return_part(worker, job, pair, one, other, d_v);
-    return_part(worker, job, pair, other, one, d_v);
+    return_part(worker, job, pair, one, other, d_shared);
+    return_part(worker, job, pair, other, one, d_shared);
 }
 
 static void list_readers(struct worker *worker, struct backward_job *job)
@@ -276,11 +289,14 @@ void attend_backward(struct worker *worker, const struct attend *a,
            lesser(queries, a->values.length) >= 4 * tables * LEAST_PART)
         tables *= 2;
     job.parts = tables > 1 ? 2 * tables : 1;
-    job.d_v = a->v ? scratch_zeros(worker, pairs * tables, a->queries.width) : NO_MATRIX;
+    struct matrix sums =
+        a->v ? (struct matrix){d->v, a->values.heads, a->queries.width, a->v_stride} : d->distances;
+    job.d_shared =
+        a->v || sums.data ? scratch_zeros(worker, pairs * tables, sums.columns) : NO_MATRIX;
     for (job.round = 0; job.round < job.parts; job.round++)
         parallel(worker, pairs * tables, times(cost / job.parts, 3), play_round, &job);
-    for (int64_t i = 0; d->v && i < job.d_v.rows; i++)
-        kernels->add_scaled(d->v + i / tables % a->values.heads * a->v_stride, row_of(job.d_v, i),
-                            1, job.d_v.columns);
+    for (int64_t i = 0; sums.data && i < job.d_shared.rows; i++)
+        kernels->add_scaled(row_of(sums, i / tables % sums.rows), row_of(job.d_shared, i), 1,
+                            sums.columns);
     scratch_rewind(worker, mark);
 }

@@ -6,36 +6,22 @@
 /* In the order of the enums' values. */
 static const char *const cells[] = {"rnn", "rnn_relu", "gru", "gru_reset_before", "lstm", NULL};
 static const char *const wirings[] = {"bahdanau", "luong", "conditional", NULL};
-static const char *const scores[] = {"scaled",   "dot",  "additive", "general",
-                                     "location", "none", NULL};
 static const char *const modes[] = {"soft", "hard", "sample", NULL};
 static const char *const activations[] = {"none", "tanh", "relu", "maxout", NULL};
 static const char *const first_states[] = {"bridge", "last", "zero", "mean", NULL};
 static const char *const fixed_contexts[] = {"both", "forward", "none", NULL};
 
 static const struct field fields[] = {
-    NUMBER_FIELD(attn_model_options, source_vocabulary, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, target_vocabulary, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, start_id, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, end_id, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, embedding_dim, FIELD_INT32),
     NUMBER_FIELD(attn_model_options, encoder_dim, FIELD_INT32),
     NUMBER_FIELD(attn_model_options, decoder_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, encoder_layers, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, decoder_layers, FIELD_INT32),
     CHOICE_FIELD(attn_model_options, cell, cells),
     CHOICE_FIELD(attn_model_options, wiring, wirings),
-    CHOICE_FIELD(attn_model_options, score, scores),
     CHOICE_FIELD(attn_model_options, mode, modes),
-    NUMBER_FIELD(attn_model_options, attention_dim, FIELD_INT32),
-    NUMBER_FIELD(attn_model_options, heads, FIELD_INT32),
     NUMBER_FIELD(attn_model_options, readout_dim, FIELD_INT32),
     CHOICE_FIELD(attn_model_options, readout_activation, activations),
     CHOICE_FIELD(attn_model_options, first_state, first_states),
     CHOICE_FIELD(attn_model_options, fixed_context, fixed_contexts),
     FLAG_FIELD(attn_model_options, "unidirectional", ATTN_MODEL_UNIDIRECTIONAL),
-    FLAG_FIELD(attn_model_options, "tie_output", ATTN_MODEL_TIE_OUTPUT),
-    FLAG_FIELD(attn_model_options, "tie_source", ATTN_MODEL_TIE_SOURCE),
     {0},
 };
 
@@ -57,10 +43,13 @@ static attn_status check_ranges(const attn_model_options *o)
                   ATTN_MODEL_UNIDIRECTIONAL | ATTN_MODEL_TIE_OUTPUT | ATTN_MODEL_TIE_SOURCE);
     REQUIRE_RANGE(o, encoder_dim, 1, MAX_WIDTH / 2);
     REQUIRE_RANGE(o, decoder_dim, 0, MAX_WIDTH);
-    REQUIRE_RANGE(o, score, ATTN_SCORE_SCALED, ATTN_SCORE_NONE);
     REQUIRE_RANGE(o, mode, ATTN_MODE_SOFT, ATTN_MODE_SAMPLE);
     REQUIRE_RANGE(o, first_state, ATTN_FIRST_BRIDGE, ATTN_FIRST_MEAN);
     REQUIRE_RANGE(o, fixed_context, ATTN_FIXED_BOTH, ATTN_FIXED_NONE);
+    REQUIRE(!o->feed_forward_dim && !o->activation && !o->decoder_heads &&
+                !o->decoder_feed_forward_dim && !o->positions && !o->max_positions &&
+                !o->position_buckets && !o->position_distance && o->norm_epsilon == 0,
+            "architecture: recurrent, but one of a Transformer's options is set");
     return ATTN_OK;
 }
 
@@ -148,7 +137,7 @@ static void add_parameters(struct recurrent *self)
         self->bridge =
             linear_add(table, "bridge.",
                        o->first_state == ATTN_FIRST_MEAN ? annotation_dim(o) : o->encoder_dim,
-                       (int64_t)o->decoder_layers * o->decoder_dim, ATTN_ACTIVATION_TANH, true);
+                       (int64_t)o->decoder_layers * o->decoder_dim, ATTN_ACTIVATION_TANH, 0);
     parameters_include(table, "decoder.", &self->decoder->table);
 }
 

@@ -1,5 +1,4 @@
 /* From source tokens to the decoder's memory and first state. */
-#include "core/random.h"
 #include "kernels/kernels.h"
 #include "layers/embedding.h"
 #include "layers/tape.h"
@@ -58,18 +57,8 @@ static void flow_all(const struct flows *f)
     }
 }
 
-/* A sentence's draws follow from its tokens, so they are the same wherever it is in a batch. */
-static int64_t stream_of(const struct encoding *encoding, int64_t sorted)
-{
-    const struct layout *layout = &encoding->pass.layout;
-    uint64_t hash = 0;
-    for (int64_t step = 0; step < layout->lengths[layout->order[sorted]]; step++)
-        hash = random_mix(hash, (uint64_t)encoding->tokens[layout->starts[step] + sorted]);
-    return (int64_t)(hash >> 1);
-}
-
-static void start_decoder(struct worker *worker, const struct recurrent *model, struct arena *keep,
-                          struct encoding *e)
+static void start_decoder(struct worker *worker, const struct recurrent *model,
+                          const attn_batch *batch, struct arena *keep, struct encoding *e)
 {
     const struct layout *layout = &e->pass.layout;
     struct arena *arena = lasting(worker, keep);
@@ -79,7 +68,7 @@ static void start_decoder(struct worker *worker, const struct recurrent *model, 
     e->start.keyset = model->decoder->attention ? &e->keyset : NULL;
     for (int64_t i = 0; i < layout->batch; i++) {
         e->start.items[i] = (int32_t)i;
-        e->start.streams[layout->order[i]] = stream_of(e, i);
+        e->start.streams[i] = stream_of(batch, i);
     }
     e->summary = take_matrix(worker, arena, layout->batch,
                              model->bridge.weight ? linear_input_dim(&model->bridge) : 0);
@@ -124,7 +113,7 @@ void encode(struct worker *worker, const struct recurrent *model, const attn_bat
         encoding->keyset =
             keyset_create(worker, arena, model->decoder->attention, encoding->annotations,
                           encoding->annotations, layout->lengths);
-    start_decoder(worker, model, keep, encoding);
+    start_decoder(worker, model, batch, keep, encoding);
 }
 
 void encode_backward(struct worker *worker, const struct recurrent *model,

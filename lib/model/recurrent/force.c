@@ -117,10 +117,9 @@ static struct reinforce reward_pairs(struct worker *worker, const struct layout 
     return (struct reinforce){advantages, ENTROPY_BONUS};
 }
 
-void recurrent_force_backward(struct worker *worker, const attn_model *model,
-                              const struct forced *forced, struct training *training,
-                              struct matrix d_hidden, const float *log_probabilities,
-                              attn_gradients *gradients)
+void recurrent_force_backward(struct worker *worker, const attn_model *model, struct forced *forced,
+                              struct training *training, struct matrix d_hidden,
+                              const float *log_probabilities, attn_gradients *gradients)
 {
     const struct recurrent *self = recurrent_of(model);
     const struct forced_pass *pass = (const struct forced_pass *)forced;

@@ -44,9 +44,8 @@ struct stepper *recurrent_start(struct worker *worker, const attn_model *model,
                                 const attn_batch *batch, const attn_search_options *options);
 struct forced *recurrent_force(struct worker *worker, const attn_model *model,
                                const attn_batch *batch, const struct training *training);
-void recurrent_force_backward(struct worker *worker, const attn_model *model,
-                              const struct forced *forced, struct training *training,
-                              struct matrix d_hidden, const float *log_probabilities,
-                              attn_gradients *gradients);
+void recurrent_force_backward(struct worker *worker, const attn_model *model, struct forced *forced,
+                              struct training *training, struct matrix d_hidden,
+                              const float *log_probabilities, attn_gradients *gradients);
 
 #endif

@@ -219,8 +219,29 @@ START_TEST(encoder)
 }
 END_TEST
 
+START_TEST(a_norm_centers_and_scales)
+{
+    struct {
+        uint32_t size, flags;
+        int32_t dim;
+    } options;
+    void *norm;
+    OK(attn_norm_options_init, &options, sizeof options);
+    options.dim = 3;
+    OK(attn_norm_create, &options, &norm);
+    OK(attn_parameters_initialize, POINTER(attn_norm_parameters, norm), 0, (uint64_t)1);
+    float x[] = {10, 20, 30}, y[3], dy[] = {0, 3, 0}, dx[3];
+    OK(attn_norm_forward, context, norm, FLOATS(x, 3), FLOATS(y, 3), tape);
+    OK(attn_norm_backward, context, norm, tape, FLOATS(dy, 3), FLOATS(dx, 3), NULL);
+    NEAR(y[2], 10 / sqrt(200.0 / 3));
+    NEAR(dx[1], 2 / sqrt(200.0 / 3));
+    VOID(attn_norm_free, norm);
+}
+END_TEST
+
 void add_layer_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_norm_centers_and_scales);
     tcase_add_test(tests, attention_over_arrays_and_over_a_memory);
     tcase_add_test(tests, linear_and_its_gradients);
     tcase_add_test(tests, embedding);

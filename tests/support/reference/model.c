@@ -117,9 +117,22 @@ static double cross_entropy(const double *logits, int64_t count, int64_t token, 
     return -(1 - smoothing) * *score - smoothing * (mean - log(sum));
 }
 
+static double transformer_loss(struct scope scope, attn_model_options options, double smoothing,
+                               struct reference_pair pair)
+{
+    const double *logits = reference_transformer(scope, options, pair);
+    double loss = 0;
+    for (int64_t t = 0; t < pair.target_length; t++)
+        loss += cross_entropy(logits + t * options.target_vocabulary, options.target_vocabulary,
+                              (int64_t)pair.target[t], smoothing, &pair.scores[t]);
+    return loss;
+}
+
 double reference_loss(struct scope scope, attn_model_options options, double smoothing,
                       struct reference_pair pair)
 {
+    if (options.architecture == ATTN_ARCHITECTURE_TRANSFORMER)
+        return transformer_loss(scope, options, smoothing, pair);
     struct encoded source = encode(scope, options, pair);
     bool attends = options.score != ATTN_SCORE_NONE;
     attn_attention_options attention = {0};

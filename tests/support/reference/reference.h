@@ -52,6 +52,9 @@ double *affine(const double *weight, const double *bias, const double *x, int64_
 double *reference_linear(struct scope scope, attn_linear_options options, const double *x,
                          int64_t rows);
 
+double *reference_norm(struct scope scope, attn_norm_options options, const double *x,
+                       int64_t rows);
+
 /* A recurrent state of one sequence: [layers * directions, hidden_dim] each. */
 struct recurrent_state {
     double *hidden, *cell;
@@ -112,6 +115,10 @@ struct reference_pair {
     double *weights; /* Receives a row for each target token, `stride` apart. */
     int64_t stride;
 };
+
+/* A Transformer's logits for the pair's target. It fills in the weights, but not the scores. */
+const double *reference_transformer(struct scope scope, attn_model_options options,
+                                    struct reference_pair pair);
 
 /* The pair's summed loss, for the options that attn_model_get_options() gives. */
 double reference_loss(struct scope scope, attn_model_options options, double smoothing,

@@ -1,4 +1,4 @@
-/* Trials of the two layers that map rows to rows: linear and embedding. */
+/* Trials of the layers that map rows to rows: linear, norm and embedding. */
 #include "support/trials/trial.h"
 
 struct linear_trial {
@@ -54,7 +54,9 @@ struct trial *linear_trial(attn_context *context, enum scale scale)
     options.flags = draw_one_in(3) ? ATTN_LINEAR_NO_BIAS : 0;
     options.input_dim = draw_width(scale);
     options.output_dim = draw_width(scale);
-    options.activation = draw_integer(ATTN_ACTIVATION_NONE, ATTN_ACTIVATION_MAXOUT);
+    options.activation = draw_integer(ATTN_ACTIVATION_NONE, ATTN_ACTIVATION_SILU);
+    if (options.activation != ATTN_ACTIVATION_MAXOUT && draw_one_in(3))
+        options.flags |= ATTN_LINEAR_GATED;
     describe_case("linear %d to %d, activation %d", options.input_dim, options.output_dim,
                   options.activation);
     self->options = options;
@@ -66,6 +68,55 @@ struct trial *linear_trial(attn_context *context, enum scale scale)
     shape[last] = options.input_dim;
     add_input(&self->base, "input", randomize(new_tensor(ATTN_FLOAT32, last + 1, shape), 1));
     shape[last] = options.output_dim;
+    add_output(&self->base, "output", new_tensor(ATTN_FLOAT32, last + 1, shape));
+    return &self->base;
+}
+
+struct norm_trial {
+    struct trial base;
+    attn_norm_options options;
+    attn_norm *layer;
+};
+
+static attn_status norm_forward(struct trial *trial, attn_context *context)
+{
+    return attn_norm_forward(context, ((struct norm_trial *)trial)->layer, trial->inputs[0].tensor,
+                             trial->outputs[0].tensor, trial->tape);
+}
+
+static attn_status norm_backward(struct trial *trial, attn_context *context)
+{
+    return attn_norm_backward(context, ((struct norm_trial *)trial)->layer, trial->tape,
+                              trial->outputs[0].gradient, trial->inputs[0].gradient,
+                              trial->gradients);
+}
+
+static void norm_reference(struct trial *trial)
+{
+    attn_norm_options options = ((struct norm_trial *)trial)->options;
+    int64_t count = element_count(trial->inputs[0].tensor);
+    copy_doubles(
+        trial->outputs[0].values,
+        reference_norm(trial->scope, options, trial->inputs[0].values, count / options.dim), count);
+}
+
+struct trial *norm_trial(attn_context *context, enum scale scale)
+{
+    (void)context;
+    struct norm_trial *self = test_allocate(1, sizeof *self);
+    self->base = (struct trial){
+        .forward = norm_forward, .backward = norm_backward, .reference = norm_reference};
+    self->options =
+        (attn_norm_options){sizeof self->options, (uint32_t)draw_integer(0, 3), 0, 0.01F};
+    self->options.dim = draw_width(scale);
+    describe_case("norm of %d, flags %u", self->options.dim, self->options.flags);
+    self->layer = new_norm(&self->options);
+    start_trial(&self->base, attn_norm_parameters(self->layer));
+
+    int64_t shape[ATTN_MAX_RANK];
+    int last = draw_rows(scale, shape);
+    shape[last] = self->options.dim;
+    add_input(&self->base, "input", randomize(new_tensor(ATTN_FLOAT32, last + 1, shape), 1));
     add_output(&self->base, "output", new_tensor(ATTN_FLOAT32, last + 1, shape));
     return &self->base;
 }

@@ -56,6 +56,35 @@ attn_model_options draw_model_options(enum scale scale)
     return options;
 }
 
+attn_model_options draw_transformer_options(enum scale scale)
+{
+    DEFAULTS(model, o);
+    o.architecture = ATTN_ARCHITECTURE_TRANSFORMER;
+    o.flags = (uint32_t)draw_integer(0, ATTN_MODEL_SCALE_OUTPUT - 1) * 2;
+    o.target_vocabulary = scale == LARGE ? draw_integer(250, 600) : draw_integer(4, 40);
+    o.source_vocabulary =
+        o.flags & ATTN_MODEL_TIE_SOURCE ? o.target_vocabulary : draw_integer(4, 40);
+    o.embedding_dim = scale == LARGE ? draw_integer(33, 40) : draw_integer(4, 18);
+    o.heads = draw_integer(1, 3);
+    o.decoder_heads = DRAW_FROM(0, 1);
+    o.attention_dim = o.heads * (scale == LARGE ? draw_integer(9, 35) : draw_integer(1, 9));
+    o.encoder_layers = scale == LARGE ? 1 : draw_integer(1, 2);
+    o.decoder_layers = scale == LARGE ? 1 : draw_integer(1, 3);
+    o.feed_forward_dim = draw_width(SMALL);
+    o.decoder_feed_forward_dim = DRAW_FROM(0, 5);
+    o.activation =
+        DRAW_FROM(0, ATTN_ACTIVATION_GELU, ATTN_ACTIVATION_GELU_TANH, ATTN_ACTIVATION_SILU);
+    o.score = DRAW_FROM(ATTN_SCORE_SCALED, ATTN_SCORE_DOT);
+    o.positions = draw_integer(ATTN_POSITIONS_SINUSOIDAL, ATTN_POSITIONS_RELATIVE);
+    o.max_positions = o.positions == ATTN_POSITIONS_LEARNED ? 90 : 0;
+    o.position_buckets = o.positions == ATTN_POSITIONS_RELATIVE ? draw_integer(4, 9) : 0;
+    o.position_distance = o.position_buckets ? 11 : 0;
+    o.norm_epsilon = 0.05F;
+    describe_case("Transformer of flags %u, width %d, %d heads, activation %d, positions %d",
+                  o.flags, o.embedding_dim, o.heads, o.activation, o.positions);
+    return o;
+}
+
 attn_batch draw_batch(const attn_model_options *options, int count, int longest)
 {
     attn_batch batch = {.size = sizeof batch};
@@ -171,12 +200,11 @@ static void add_pairs(struct model_trial *self, enum scale scale)
                                .target_lengths = port_tensor(self->target_lengths)};
 }
 
-struct trial *model_trial(attn_context *context, enum scale scale)
+static struct trial *trial_of(attn_model_options options, enum scale scale)
 {
-    (void)context;
     struct model_trial *self = test_allocate(1, sizeof *self);
     self->base = (struct trial){.forward = forward, .backward = backward, .reference = reference};
-    self->options = draw_model_options(scale);
+    self->options = options;
     self->model = new_model(&self->options);
     ASSERT_OK(attn_model_get_options(self->model, &self->options));
     start_trial(&self->base, attn_model_parameters(self->model));
@@ -189,4 +217,16 @@ struct trial *model_trial(attn_context *context, enum scale scale)
     self->report.size = sizeof self->report;
     add_pairs(self, scale);
     return &self->base;
+}
+
+struct trial *model_trial(attn_context *context, enum scale scale)
+{
+    (void)context;
+    return trial_of(draw_model_options(scale), scale);
+}
+
+struct trial *transformer_trial(attn_context *context, enum scale scale)
+{
+    (void)context;
+    return trial_of(draw_transformer_options(scale), scale);
 }

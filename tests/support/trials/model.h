@@ -16,6 +16,7 @@ struct model_trial {
 };
 
 attn_model_options draw_model_options(enum scale scale);
+attn_model_options draw_transformer_options(enum scale scale);
 
 /* An RNNsearch with every layer this wide, and one size for both vocabularies. */
 attn_model_options plain_model_options(int32_t width, int32_t vocabulary);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 trial_maker *const trial_makers[TRIAL_KINDS] = {
-    linear_trial,    embedding_trial, cell_trial,  encoder_trial,
-    attention_trial, decoder_trial,   model_trial,
+    linear_trial,    norm_trial,    embedding_trial, cell_trial,        encoder_trial,
+    attention_trial, decoder_trial, model_trial,     transformer_trial,
 };
 
 attn_context *start_case(int index)

@@ -44,13 +44,13 @@ struct trial {
 };
 
 typedef struct trial *trial_maker(attn_context *context, enum scale scale);
-trial_maker linear_trial, embedding_trial, cell_trial, encoder_trial, attention_trial,
-    decoder_trial, model_trial;
+trial_maker linear_trial, norm_trial, embedding_trial, cell_trial, encoder_trial, attention_trial,
+    decoder_trial, model_trial, transformer_trial;
 
-/* All of them; the model's is last. */
+/* All of them; the models' are last. */
 enum {
-    LAYER_KINDS = 6,
-    TRIAL_KINDS = 7
+    LAYER_KINDS = 7,
+    TRIAL_KINDS = 9
 };
 extern trial_maker *const trial_makers[TRIAL_KINDS];
 

@@ -104,10 +104,11 @@ static void add_parameters(attn_decoder *self)
                                      true, 0, false, true);
     if (o->wiring == ATTN_WIRING_LUONG)
         self->combine = linear_add(table, "combine.", o->context_dim + o->hidden_dim, o->hidden_dim,
-                                   ATTN_ACTIVATION_TANH, o->flags & ATTN_DECODER_COMBINE_BIAS);
+                                   ATTN_ACTIVATION_TANH,
+                                   o->flags & ATTN_DECODER_COMBINE_BIAS ? 0 : ATTN_LINEAR_NO_BIAS);
     if (o->readout_dim)
-        self->readout = linear_add(table, "readout.", feature_dim(o), o->readout_dim,
-                                   o->readout_activation, true);
+        self->readout =
+            linear_add(table, "readout.", feature_dim(o), o->readout_dim, o->readout_activation, 0);
     int64_t width = o->readout_dim ? o->readout_dim : feature_dim(o);
     self->output.weight =
         parameter_add_or_tie(table, "output.", "weight", weight_spec(o->output_dim, width),

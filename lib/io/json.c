@@ -1,0 +1,49 @@
+#include "io/json.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "io/file.h"
+#include "io/numbers.h"
+
+/* Jansson (2.14) reads past a token whose buffer it failed to grow, so first see that there is
+ * room for all it can need: that doubling buffer, copies of the strings, and the tree's nodes. */
+static bool has_room_to_parse(const char *text, size_t length)
+{
+    enum {
+        PER_CHARACTER = 8,
+        PER_NODE = 256
+    };
+    int64_t nodes = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < length; i++) {
+        in_string ^= text[i] == '"';
+        nodes += !in_string && strchr("{[:,", text[i]);
+        i += text[i] == '\\';
+    }
+    void *room = heap_allocate(PER_CHARACTER * (int64_t)length + PER_NODE * nodes, 1);
+    bool has_room = room != NULL;
+    heap_free(room);
+    return has_room;
+}
+
+attn_status parse_json_object(const char *text, size_t length, const char *what, json_t **object)
+{
+    REQUIRE_SOUND(!memchr(text, 0, length), "%s is not JSON: it has a zero byte", what);
+    if (!has_room_to_parse(text, length))
+        return OUT_OF_MEMORY(what);
+    /* Jansson aborts on a real number where the locale's decimal point has several bytes. */
+    struct number_style style;
+    TRY(plain_numbers_begin(&style));
+    json_error_t error;
+    errno = 0;
+    *object = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    /* It reports most failed allocations as errors of syntax, or with no text at all. */
+    bool is_exhausted = !*object && (errno == ENOMEM || !error.text[0]);
+    plain_numbers_end(&style);
+    if (is_exhausted)
+        return OUT_OF_MEMORY(what);
+    REQUIRE_SOUND(*object, "%s is not valid JSON: %s", what, error.text);
+    REQUIRE_SOUND(json_is_object(*object), "%s is not a JSON object", what);
+    return ATTN_OK;
+}

@@ -1,0 +1,49 @@
+/* A stack's pass over whole sentences, which lie end to end with no padding. */
+#ifndef ATTN_TRANSFORMER_SENTENCES_H
+#define ATTN_TRANSFORMER_SENTENCES_H
+
+#include "layers/transformer/stack.h"
+
+struct sentences {
+    int64_t count, rows, longest;
+    const int64_t *starts;             /* [count + 1]: each one's first row. */
+    const int32_t *tokens, *positions; /* [rows] */
+};
+
+static inline int64_t length_of(const struct sentences *sentences, int64_t item)
+{
+    return sentences->starts[item + 1] - sentences->starts[item];
+}
+
+static inline struct matrix sentence_rows(const struct sentences *sentences, struct matrix m,
+                                          int64_t item)
+{
+    return slice_rows(m, sentences->starts[item], length_of(sentences, item));
+}
+
+struct attention_record;
+
+struct sentence_pass {
+    struct attender attender;
+    struct stack_pass pass; /* The caller may set its dropouts. */
+    const struct stack *stack;
+    struct sentences sentences;
+    struct arena *keep;
+    const struct sentence_pass *source; /* A decoder's: its encoder's pass. */
+    struct matrix weights; /* Optional [rows, longest source]: receives the aligning weights. */
+    struct matrix states;  /* The result. */
+
+    struct matrix bias;               /* By key - query, from 1 - longest on. */
+    struct attention_record *records; /* [sublayers] */
+    struct matrix d_bias, d_source;
+    attn_gradients *gradients;
+};
+
+/* Runs a pass whose fields up to `weights` are set. */
+void run_sentences(struct worker *worker, struct sentence_pass *self);
+
+/* From the gradient of the states, which is overwritten. Returns that of the source's states. */
+struct matrix run_sentences_backward(struct worker *worker, struct sentence_pass *self,
+                                     struct matrix d_states, attn_gradients *gradients);
+
+#endif

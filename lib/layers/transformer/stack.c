@@ -1,0 +1,113 @@
+#include "layers/transformer/stack.h"
+
+#include "layers/embedding.h"
+#include "layers/tape.h"
+
+/* In place, if the norm is there. Returns its input for the backward pass. */
+static struct matrix normalize(struct worker *worker, const struct norm *norm, struct matrix x,
+                               struct arena *keep)
+{
+    if (!norm->gain)
+        return NO_MATRIX;
+    struct matrix input = kept_copy(worker, keep, x);
+    norm_forward(worker, norm, x, x);
+    return input;
+}
+
+static void normalize_backward(struct worker *worker, const struct norm *norm, struct matrix input,
+                               struct matrix d, attn_gradients *gradients)
+{
+    if (norm->gain)
+        norm_backward(worker, norm, input, d, gradients);
+}
+
+static struct sublayer_trace run_sublayer(struct worker *worker, const struct stack *stack,
+                                          const struct sublayer *s, const struct stack_pass *pass,
+                                          struct matrix x, struct arena *keep)
+{
+    struct arena *arena = lasting(worker, keep);
+    struct sublayer_trace trace = {.input = kept_copy(worker, keep, x)};
+    if (!stack->norms_after) {
+        trace.norm_input = trace.input;
+        trace.input = take_lined(worker, arena, x.rows, x.columns);
+        norm_forward(worker, &s->norm, x, trace.input);
+    }
+
+    struct matrix projected = take_lined(worker, arena, x.rows, linear_output_dim(&s->input));
+    trace.kept = linear_forward(worker, &s->input, trace.input, projected, keep);
+    trace.output_input = projected;
+    if (s->kind != FEED_FORWARD) {
+        trace.output_input = take_lined(worker, arena, x.rows, attention_width(stack));
+        pass->attender->attend(worker, pass->attender, s, projected, trace.output_input);
+    }
+    linear_add_to(worker, &s->output, trace.output_input, x);
+
+    if (stack->norms_after)
+        trace.norm_input = normalize(worker, &s->norm, x, keep);
+    return trace;
+}
+
+struct matrix stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+                        struct arena *keep)
+{
+    struct matrix x = take_lined(worker, lasting(worker, keep), pass->rows, stack->width);
+    pass->traces = take(worker, lasting(worker, keep), stack->count, sizeof *pass->traces);
+    embed(stack->embedding, pass->tokens, x);
+    matrix_scale(x, stack->embedding_scale);
+    add_positions(worker, &stack->positions, pass->positions, x);
+    pass->embedded = normalize(worker, &stack->embedding_norm, x, keep);
+    drop(worker, pass->embedding_dropout, x);
+
+    for (int i = 0; i < stack->count; i++) {
+        size_t mark = scratch_mark(worker);
+        pass->traces[i] = run_sublayer(worker, stack, &stack->sublayers[i], pass, x, keep);
+        scratch_rewind(worker, mark);
+    }
+    pass->last = normalize(worker, &stack->last_norm, x, keep);
+    drop(worker, pass->output_dropout, x);
+    return x;
+}
+
+/* Turns `d` from the gradient of the stream after the sublayer into that of the stream before. */
+static void return_sublayer(struct worker *worker, const struct stack *stack,
+                            const struct sublayer *s, const struct stack_pass *pass,
+                            struct matrix d, attn_gradients *gradients)
+{
+    const struct sublayer_trace *trace = &pass->traces[s - stack->sublayers];
+    if (stack->norms_after)
+        norm_backward(worker, &s->norm, trace->norm_input, d, gradients);
+
+    struct matrix d_inner = scratch_lined(worker, d.rows, trace->output_input.columns);
+    linear_backward(worker, &s->output, trace->output_input, NO_MATRIX, d, d_inner, NO_MATRIX,
+                    gradients);
+    struct matrix d_projected = d_inner;
+    if (s->kind != FEED_FORWARD) {
+        d_projected = scratch_lined(worker, d.rows, linear_output_dim(&s->input));
+        pass->attender->attend_backward(worker, pass->attender, s, d_inner, d_projected);
+    }
+    struct matrix d_input = scratch_lined(worker, d.rows, d.columns);
+    linear_backward(worker, &s->input, trace->input, trace->kept, d_projected, d_input, NO_MATRIX,
+                    gradients);
+
+    if (!stack->norms_after)
+        norm_backward(worker, &s->norm, trace->norm_input, d_input, gradients);
+    matrix_add(d, d_input);
+}
+
+void stack_run_backward(struct worker *worker, const struct stack *stack,
+                        const struct stack_pass *pass, struct matrix d, attn_gradients *gradients)
+{
+    drop(worker, pass->output_dropout, d);
+    normalize_backward(worker, &stack->last_norm, pass->last, d, gradients);
+    for (int i = stack->count - 1; i >= 0; i--) {
+        size_t mark = scratch_mark(worker);
+        return_sublayer(worker, stack, &stack->sublayers[i], pass, d, gradients);
+        scratch_rewind(worker, mark);
+    }
+
+    drop(worker, pass->embedding_dropout, d);
+    normalize_backward(worker, &stack->embedding_norm, pass->embedded, d, gradients);
+    add_positions_backward(&stack->positions, pass->positions, d, gradients);
+    matrix_scale(d, stack->embedding_scale);
+    embed_backward(stack->embedding, pass->tokens, d, gradients);
+}

@@ -1,0 +1,86 @@
+/* A Transformer's encoder or decoder: embeddings, then sublayers on a residual stream.
+ *
+ * Every sublayer is   x + output(f(input(norm x)))   or   norm(x + output(f(input x))),
+ * where f is self-attention, cross-attention, or the activation that `input` carries. */
+#ifndef ATTN_TRANSFORMER_STACK_H
+#define ATTN_TRANSFORMER_STACK_H
+
+#include "layers/dropout.h"
+#include "layers/linear.h"
+#include "layers/norm.h"
+#include "layers/transformer/positions.h"
+
+enum sublayer_kind {
+    SELF_ATTENTION,
+    CROSS_ATTENTION,
+    FEED_FORWARD
+};
+
+struct sublayer {
+    enum sublayer_kind kind;
+    int layer;
+    struct norm norm;
+    struct linear input, output; /* Self-attention's input gives [queries; keys; values]. */
+    struct linear source;        /* Cross-attention's [keys; values]. */
+};
+
+struct stack {
+    int64_t width, heads, head_width;
+    float embedding_scale, score_scale;
+    bool is_decoder, norms_after;
+    const struct parameter *embedding;
+    struct positions positions;
+    struct norm embedding_norm, last_norm; /* Either may be absent. */
+    int layers, count;
+    struct sublayer *sublayers; /* [count] */
+};
+
+/* The heads together. */
+static inline int64_t attention_width(const struct stack *stack)
+{
+    return stack->heads * stack->head_width;
+}
+
+/* Whether a sublayer's weights are the ones that a model reports. Those of the last layer but one
+ * follow word alignments best (Garg et al. 2019). */
+static inline bool is_aligning(const struct stack *stack, const struct sublayer *sublayer)
+{
+    return sublayer->kind == CROSS_ATTENTION &&
+           sublayer->layer == (stack->layers > 1 ? stack->layers - 2 : 0);
+}
+
+/* What the rows of a pass attend to: whole sentences, or the past of a search. */
+struct attender {
+    /* From the rows of the sublayer's `input` to those that its `output` reads. */
+    void (*attend)(struct worker *worker, struct attender *self, const struct sublayer *sublayer,
+                   struct matrix projected, struct matrix contexts);
+    /* Its backward pass, which sets `d_projected`. */
+    void (*attend_backward)(struct worker *worker, struct attender *self,
+                            const struct sublayer *sublayer, struct matrix d_contexts,
+                            struct matrix d_projected);
+};
+
+/* What a sublayer's backward pass needs. */
+struct sublayer_trace {
+    struct matrix norm_input, input, kept, output_input;
+};
+
+struct stack_pass {
+    int64_t rows;
+    const int32_t *tokens, *positions; /* [rows] */
+    struct attender *attender;
+    struct dropout embedding_dropout, output_dropout;
+    /* In `keep`. */
+    struct matrix embedded, last;
+    struct sublayer_trace *traces;
+};
+
+/* Returns the last states, which last as `keep` does. */
+struct matrix stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+                        struct arena *keep);
+
+/* From the gradient of those, which is overwritten. */
+void stack_run_backward(struct worker *worker, const struct stack *stack,
+                        const struct stack_pass *pass, struct matrix d, attn_gradients *gradients);
+
+#endif

@@ -1,0 +1,158 @@
+#include "model/import/folder.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "io/json.h"
+#include "model/import/import.h"
+
+#define WEIGHTS "model.safetensors"
+#define INDEX "model.safetensors.index.json"
+
+bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+struct path file_path(const struct folder *folder, const char *name)
+{
+    struct path path;
+    bool has_slash = folder->path[strlen(folder->path) - 1] == '/';
+    (void)snprintf(path.text, sizeof path.text, "%s%s%s", folder->path, has_slash ? "" : "/", name);
+    return path;
+}
+
+bool folder_has(const struct folder *folder, const char *name)
+{
+    struct stat about;
+    return lstat(file_path(folder, name).text, &about) == 0;
+}
+
+attn_status blame_file(const struct folder *folder, const char *name, attn_status status)
+{
+    return status == ATTN_OK ? status : blame(file_path(folder, name).text, status);
+}
+
+static attn_status read_json(const struct folder *folder, const char *name, json_t **object)
+{
+    static const char pointer[] = "version https://git-lfs";
+    char *text = NULL;
+    size_t size;
+    attn_status status = read_whole_file(file_path(folder, name).text, MAX_HEADER, &text, &size);
+    if (status == ATTN_OK && size >= strlen(pointer) && memcmp(text, pointer, strlen(pointer)) == 0)
+        status = FAIL(ATTN_BAD_FILE, "it is a Git LFS pointer; run `git lfs pull`");
+    if (status == ATTN_OK)
+        status = parse_json_object(text, size, "the file", object);
+    heap_free(text);
+    return blame_file(folder, name, status);
+}
+
+attn_status read_configurations(struct folder *folder)
+{
+    if (!folder_has(folder, "config.json"))
+        return blame(
+            folder->path,
+            FAIL(ATTN_IO_ERROR, "cannot read: it is a directory with no config.json; name %s",
+                 folder_has(folder, "snapshots") ? "one of its snapshots"
+                                                 : "a model file, or a pretrained model's folder"));
+    TRY(read_json(folder, "config.json", &folder->config));
+    return folder_has(folder, "generation_config.json")
+               ? read_json(folder, "generation_config.json", &folder->generation)
+               : ATTN_OK;
+}
+
+static const struct shard *shard_named(const struct folder *folder, const char *name)
+{
+    for (int i = 0; name && i < folder->count; i++) {
+        if (strcmp(folder->shards[i].name, name) == 0)
+            return &folder->shards[i];
+    }
+    return NULL;
+}
+
+static attn_status open_shard(struct folder *folder, const char *name)
+{
+    struct shard *shard = &folder->shards[folder->count++];
+    shard->name = name;
+    attn_status status = attn_file_open(file_path(folder, name).text, &shard->file);
+    if (status == ATTN_BAD_FILE && !strstr(attn_last_error(), "git lfs pull"))
+        return FAIL(status, "%s; download it again", attn_last_error());
+    return status;
+}
+
+static attn_status check_shard_name(const struct folder *folder, const char *tensor,
+                                    const json_t *value)
+{
+    const char *name = json_string_value(value);
+    REQUIRE_SOUND(name && strlen(name) == json_string_length(value),
+                  "tensor '%.200s' has no file name", tensor);
+    REQUIRE_SOUND(
+        name[0] && !strchr(name, '/') && strcmp(name, "..") != 0 && strlen(name) <= NAME_MAX,
+        "the shard '%.200s' is outside the folder, but must be a file beside this one", name);
+    for (const char *c = name; *c; c++) /* A message would show the path as it is. */
+        REQUIRE_SOUND(*c >= ' ' && *c <= '~', "the name of the shard '%.200s' is not plain ASCII",
+                      name);
+    if (folder->count == MAX_SHARDS && !shard_named(folder, name))
+        return FAIL(ATTN_UNSUPPORTED, "there are more than %d shards; save the model in fewer",
+                    MAX_SHARDS);
+    return ATTN_OK;
+}
+
+static attn_status open_shards(struct folder *folder)
+{
+    TRY(read_json(folder, INDEX, &folder->index));
+    json_t *map = json_object_get(folder->index, "weight_map");
+    if (!json_is_object(map))
+        return blame_file(folder, INDEX, FAIL(ATTN_BAD_FILE, "it has no 'weight_map'"));
+    const char *tensor;
+    json_t *value;
+    json_object_foreach (map, tensor, value) {
+        TRY(blame_file(folder, INDEX, check_shard_name(folder, tensor, value)));
+        if (!shard_named(folder, json_string_value(value)))
+            TRY(open_shard(folder, json_string_value(value)));
+    }
+    return ATTN_OK;
+}
+
+attn_status open_weights(struct folder *folder)
+{
+    if (folder_has(folder, WEIGHTS))
+        return open_shard(folder, WEIGHTS);
+    if (folder_has(folder, INDEX))
+        return open_shards(folder);
+    const char *pickle = folder_has(folder, "pytorch_model.bin") ? "pytorch_model.bin"
+                                                                 : "pytorch_model.bin.index.json";
+    if (folder_has(folder, pickle))
+        return blame_file(
+            folder, pickle,
+            FAIL(ATTN_UNSUPPORTED,
+                 "the weights are a pickle, which can run code, and is never opened. Get "
+                 "the model's " WEIGHTS ", or if you trust it, load it with Transformers "
+                 "and call save_pretrained()"));
+    return blame_file(folder, WEIGHTS,
+                      FAIL(ATTN_IO_ERROR, "the weights are missing; download them"));
+}
+
+const char *weights_name(const struct folder *folder)
+{
+    return folder->index ? INDEX : WEIGHTS;
+}
+
+struct found folder_find(const struct folder *folder, const char *name)
+{
+    const struct shard *shard = folder->shards;
+    if (folder->index)
+        shard = shard_named(folder, json_string_value(json_object_get(
+                                        json_object_get(folder->index, "weight_map"), name)));
+    return shard ? (struct found){shard->file, file_find(shard->file, name)} : (struct found){0};
+}
+
+void folder_close(struct folder *folder)
+{
+    for (int i = 0; i < folder->count; i++)
+        attn_file_free(folder->shards[i].file);
+    json_decref(folder->config);
+    json_decref(folder->generation);
+    json_decref(folder->index);
+}

@@ -1,0 +1,78 @@
+#include "model/import/import.h"
+
+#include "model/import/tensors.h"
+
+enum {
+    MAX_TOKENIZER_BYTES = 64 << 20
+};
+
+/* Where there is a generation_config.json, Transformers takes no forced or banned token from
+ * config.json. */
+static attn_status configure(struct pretrained *self, attn_model_options *options,
+                             struct token_rules *rules)
+{
+    const struct folder *folder = &self->folder;
+    struct settings config = {folder->config, ATTN_OK};
+    self->family = configure_family(&config, options, rules);
+    TRY(blame_file(folder, "config.json", config.status));
+    if (folder->generation) {
+        config.object = folder->generation;
+        rules->last.count = 0;
+    }
+    read_generation(&config, options, rules);
+    return blame_file(folder, folder->generation ? "generation_config.json" : "config.json",
+                      config.status);
+}
+
+/* The library reads no tokenizer: the text library takes these from the model. */
+static attn_status carry_files(const struct pretrained *self, attn_model *model)
+{
+    const struct folder *folder = &self->folder;
+    for (const struct carried_file *file = self->family->files; file->name; file++) {
+        if (!folder_has(folder, file->name) || (file->unless && folder_has(folder, file->unless)))
+            continue;
+        char *bytes = NULL;
+        size_t size;
+        attn_status status =
+            read_whole_file(file_path(folder, file->name).text, MAX_TOKENIZER_BYTES, &bytes, &size);
+        if (status == ATTN_OK)
+            status = attn_model_set_asset(model, file->asset, bytes, size);
+        heap_free(bytes);
+        TRY(blame_file(folder, file->name, status));
+    }
+    return attn_model_set_asset(model, "pretrained.family", self->family->name,
+                                strlen(self->family->name));
+}
+
+/* Free `*model` on failure too. */
+static attn_status import(struct pretrained *self, attn_model **model)
+{
+    attn_model_options options = {.size = sizeof options};
+    struct token_rules rules = {0};
+    TRY(read_configurations(&self->folder));
+    TRY(configure(self, &options, &rules));
+    TRY(open_weights(&self->folder));
+    TRY(survey_tensors(self, &options));
+    attn_status status = model_describe(&options, &rules, model);
+    if (status == ATTN_INVALID_ARGUMENT) /* The values came from the files, not from the caller. */
+        return blame_file(&self->folder,
+                          self->folder.generation ? "config.json, or generation_config.json"
+                                                  : "config.json",
+                          ATTN_BAD_FILE);
+    TRY(status);
+    TRY(read_tensors(self, *model));
+    return carry_files(self, *model);
+}
+
+attn_status import_folder(const char *path, attn_model **model)
+{
+    struct pretrained self = {.folder.path = path};
+    attn_model *loaded = NULL;
+    attn_status status = import(&self, &loaded);
+    folder_close(&self.folder);
+    if (status == ATTN_OK)
+        *model = loaded;
+    else
+        attn_model_free(loaded);
+    return status;
+}

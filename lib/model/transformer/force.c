@@ -1,0 +1,97 @@
+/* The Transformer's pass over given targets, which scoring and training share. */
+#include "core/arithmetic.h"
+#include "core/tensor.h"
+#include "model/transformer/transformer.h"
+
+/* The numbers of a pass's random draws. */
+enum draw {
+    DRAW_SOURCE,
+    DRAW_TARGET,
+    DRAW_ANNOTATIONS,
+    DRAW_READOUT
+};
+
+struct forced_pass {
+    struct forced forced;
+    struct sentence_pass encoder, decoder;
+};
+
+struct sentences sentences_of(struct worker *worker, const attn_tensor *tokens,
+                              const attn_tensor *lengths)
+{
+    struct sentences self = {.count = tokens->shape[0]};
+    int64_t *starts = scratch(worker, self.count + 1, sizeof *starts);
+    starts[0] = 0;
+    for (int64_t item = 0; item < self.count; item++) {
+        int64_t length = sentence_length(tokens, lengths, item);
+        starts[item + 1] = self.rows += length;
+        self.longest = greater(self.longest, length);
+    }
+    int32_t *ids = scratch(worker, self.rows, sizeof *ids);
+    int32_t *positions = scratch(worker, self.rows, sizeof *positions);
+    for (int64_t item = 0; item < self.count; item++) {
+        for (int64_t row = starts[item]; row < starts[item + 1]; row++) {
+            positions[row] = (int32_t)(row - starts[item]);
+            ids[row] = (int32_t)integer_in_row(tokens, item, positions[row]);
+        }
+    }
+    self.starts = starts;
+    self.tokens = ids;
+    self.positions = positions;
+    return self;
+}
+
+static void prepare_training(struct forced_pass *pass, const struct training *training)
+{
+    const attn_trainer_options *o = training->options;
+    uint64_t key = training->key;
+    pass->encoder.keep = pass->decoder.keep = training->keep;
+    pass->encoder.pass.embedding_dropout = dropout_at(o->embedding_dropout, key, DRAW_SOURCE);
+    pass->encoder.pass.output_dropout = dropout_at(o->annotation_dropout, key, DRAW_ANNOTATIONS);
+    pass->decoder.pass.embedding_dropout = dropout_at(o->embedding_dropout, key, DRAW_TARGET);
+    pass->decoder.pass.output_dropout = dropout_at(o->readout_dropout, key, DRAW_READOUT);
+}
+
+struct forced *transformer_force(struct worker *worker, const attn_model *model,
+                                 const attn_batch *batch, const struct training *training)
+{
+    const struct transformer *self = transformer_of(model);
+    struct sentences sources = sentences_of(worker, batch->source, batch->source_lengths);
+    struct sentences targets = sentences_of(worker, batch->target, batch->target_lengths);
+    const int32_t *gold = targets.tokens;
+    int32_t *previous = scratch(worker, targets.rows, sizeof *previous);
+    int64_t *rows = scratch(worker, targets.rows, sizeof *rows);
+    for (int64_t row = 0; row < targets.rows; row++) {
+        previous[row] = targets.positions[row] ? gold[row - 1] : model->options.start_id;
+        rows[row] = row;
+    }
+    targets.tokens = previous; /* Each position reads the token before its own. */
+
+    struct forced_pass *pass = scratch(worker, 1, sizeof *pass);
+    *pass = (struct forced_pass){
+        .encoder = {.stack = &self->encoder, .sentences = sources},
+        .decoder = {.stack = &self->decoder, .sentences = targets, .source = &pass->encoder}};
+    if (training)
+        prepare_training(pass, training);
+    else
+        pass->decoder.weights = scratch_matrix(worker, targets.rows, sources.longest);
+    run_sentences(worker, &pass->encoder);
+    run_sentences(worker, &pass->decoder);
+    matrix_scale(pass->decoder.states, self->output_scale);
+    pass->forced =
+        (struct forced){pass->decoder.states, pass->decoder.weights, &self->output, gold, rows};
+    return &pass->forced;
+}
+
+void transformer_force_backward(struct worker *worker, const attn_model *model,
+                                struct forced *forced, struct training *training,
+                                struct matrix d_hidden, const float *log_probabilities,
+                                attn_gradients *gradients)
+{
+    struct forced_pass *pass = (struct forced_pass *)forced;
+    (void)training;
+    (void)log_probabilities;
+    matrix_scale(d_hidden, transformer_of(model)->output_scale);
+    struct matrix d_source = run_sentences_backward(worker, &pass->decoder, d_hidden, gradients);
+    (void)run_sentences_backward(worker, &pass->encoder, d_source, gradients);
+}

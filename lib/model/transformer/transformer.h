@@ -1,0 +1,34 @@
+/* The Transformer of Vaswani et al. 2017, with the options that its pretrained families need. */
+#ifndef ATTN_MODEL_TRANSFORMER_H
+#define ATTN_MODEL_TRANSFORMER_H
+
+#include "layers/transformer/sentences.h"
+#include "model/model.h"
+
+struct transformer {
+    attn_model model;
+    struct stack encoder, decoder;
+    float output_scale;
+    struct linear output;
+};
+
+static inline const struct transformer *transformer_of(const attn_model *model)
+{
+    return (const struct transformer *)model;
+}
+
+/* One side of a checked batch, in scratch memory. */
+struct sentences sentences_of(struct worker *worker, const attn_tensor *tokens,
+                              const attn_tensor *lengths);
+
+/* The members of its struct architecture. */
+struct stepper *transformer_start(struct worker *worker, const attn_model *model,
+                                  const attn_batch *batch, const attn_search_options *options);
+struct forced *transformer_force(struct worker *worker, const attn_model *model,
+                                 const attn_batch *batch, const struct training *training);
+void transformer_force_backward(struct worker *worker, const attn_model *model,
+                                struct forced *forced, struct training *training,
+                                struct matrix d_hidden, const float *log_probabilities,
+                                attn_gradients *gradients);
+
+#endif

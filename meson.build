@@ -15,14 +15,25 @@ project(
 
 cc = meson.get_compiler('c')
 public_includes = include_directories('include')
-install_subdir('include/attn', install_dir: get_option('includedir'), install_tag: 'devel')
 
 if get_option('emulate_avx512')
   add_project_arguments('-DEMULATE_AVX512', language: 'c')
 endif
 
 subdir('lib')
+
+# The command needs the text library.
+text_option = get_option(get_option('tools').enabled() ? 'tools' : 'text')
+if text_option.disable_auto_if(meson.is_subproject()).allowed()
+  subdir('text')
+endif
 subdir('pkgconfig')
+install_subdir(
+  'include/attn',
+  exclude_files: is_variable('attn_text_dep') ? [] : ['text.h'],
+  install_dir: get_option('includedir'),
+  install_tag: 'devel',
+)
 
 # A parent project gets the library alone, unless it asks for more.
 foreach option, folder : {

@@ -13,6 +13,7 @@ BuildRequires:  gcc-c++
 BuildRequires:  meson >= 1.0.0
 BuildRequires:  pkgconfig(%{blas})
 BuildRequires:  pkgconfig(check)
+BuildRequires:  pkgconfig(icu-uc)
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libffi)
 BuildRequires:  pkgconfig(sentencepiece)
@@ -37,9 +38,25 @@ Requires:       %{name}%{?_isa} = %{version}-%{release}
 The C headers of libattn, its pkg-config and CMake files, and the manual of
 its API.
 
+%package text
+Summary:        Translate strings with libattn
+Requires:       %{name}%{?_isa} = %{version}-%{release}
+
+%description text
+libattn-text takes UTF-8 strings and gives their translations, scores and
+alignments.
+
+%package text-devel
+Summary:        Development files for libattn-text
+Requires:       %{name}-devel%{?_isa} = %{version}-%{release}
+Requires:       %{name}-text%{?_isa} = %{version}-%{release}
+
+%description text-devel
+The C header of libattn-text, and its pkg-config and CMake files.
+
 %package -n attn-tools
 Summary:        Train and run translation models on the CPU
-Requires:       %{name}%{?_isa} = %{version}-%{release}
+Requires:       %{name}-text%{?_isa} = %{version}-%{release}
 
 %description -n attn-tools
 The attn command trains a model on parallel text, translates with it, and
@@ -48,9 +65,9 @@ aligns words.
 %package -n python3-attn
 Summary:        Python module for libattn
 BuildArch:      noarch
-Requires:       %{name} = %{version}-%{release}
+Requires:       %{name}-text = %{version}-%{release}
 Requires:       python3dist(numpy)
-Recommends:     python3-sentencepiece
+Recommends:     attn-tools
 Suggests:       python3dist(matplotlib)
 
 %description -n python3-attn
@@ -81,15 +98,28 @@ ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn \
 %files devel
 %doc docs/format.md docs/stability.md
 %{_includedir}/attn/
+%exclude %{_includedir}/attn/text.h
 %{_libdir}/libattn.so
 %dir %{_libdir}/cmake
 %{_libdir}/cmake/attn/
+%exclude %{_libdir}/cmake/attn/attn-text.cmake
 %{_libdir}/pkgconfig/attn.pc
 %{_mandir}/man3/attn_*.3*
 %{_mandir}/man3/libattn.3*
 
+%files text
+%{_libdir}/libattn-text.so.1
+%{_libdir}/libattn-text.so.1.*
+
+%files text-devel
+%doc docs/text.md
+%{_includedir}/attn/text.h
+%{_libdir}/libattn-text.so
+%{_libdir}/cmake/attn/attn-text.cmake
+%{_libdir}/pkgconfig/attn-text.pc
+
 %files -n attn-tools
-%doc docs/command.md
+%doc docs/command.md docs/text.md
 %{_bindir}/attn
 %{_mandir}/man1/attn.1*
 %dir %{_datadir}/bash-completion

@@ -11,11 +11,16 @@ package_values = {
   'requires': get_option('blas') + ' jansson zlib',
 }
 
-foreach name, folder : {
+package_files = {
   'attn.pc': 'pkgconfig',
   'attn-config.cmake': 'cmake/attn',
   'attn-config-version.cmake': 'cmake/attn',
 }
+if is_variable('attn_text_dep')
+  package_files += {'attn-text.pc': 'pkgconfig', 'attn-text.cmake': 'cmake/attn'}
+endif
+
+foreach name, folder : package_files
   configure_file(
     input: name + '.in',
     output: name,

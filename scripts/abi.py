@@ -1,37 +1,46 @@
 #!/usr/bin/env python3
-"""Holds the library to its recorded ABI, or records it anew. Needs GCC and abigail-tools."""
+"""Holds the libraries to their recorded ABI, or records it anew. Needs GCC and abigail-tools."""
 
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import xml.etree.ElementTree as xml
 from pathlib import Path
 
-from public_api import HEADERS, ROOT, Item, declared, version_nodes
+from public_api import HEADERS, LIBRARIES, ROOT, TEXT, Item, Library, declared, version_nodes
 
-BASELINE = ROOT / "tests" / "abi" / "libattn.abi"
 PINS = ROOT / "tests" / "abi" / "layout.inc"
-SYMBOLS = ROOT / "packaging" / "debian" / "libattn1.symbols"
+
+
+def baseline_path(library: Library) -> Path:
+    return PINS.with_name(f"lib{library.name}.abi")
+
+
+def symbols_path(library: Library) -> Path:
+    return ROOT / "packaging" / "debian" / f"{library.debian_package}.symbols"
 
 
 def run(*command: str | Path) -> str:
     """Return a command's output, or exit with it."""
-    environment = {**os.environ, "CC": "gcc"}
+    environment = {**os.environ, "CC": "gcc", "CXX": "g++"}
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
     if result.returncode:
         sys.exit(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
 
 
-def build_library(build: Path) -> Path:
+def build_library(build: Path, library: Library) -> Path:
     """Build with the debugging information that abidw reads."""
-    if not (build / "build.ninja").exists():
-        run("meson", "setup", build, ROOT, "--buildtype=debug", "-Dauto_features=disabled")
-    run("meson", "compile", "-C", build, "attn:shared_library")
-    return build / "lib" / "libattn.so"
+    options = ["--buildtype=debug", "-Dauto_features=disabled", "-Dtext=enabled"]
+    if not (build / TEXT.folder).exists():
+        shutil.rmtree(build, ignore_errors=True)
+        run("meson", "setup", build, ROOT, *options)
+    run("meson", "compile", "-C", build, f"{library.name}:shared_library")
+    return build / library.folder / f"lib{library.name}.so"
 
 
 def describe(library: Path, public_structs: set[str]) -> str:
@@ -40,7 +49,7 @@ def describe(library: Path, public_structs: set[str]) -> str:
     abidw would tell private types by their header's base name, which lib/ and include/ share.
     """
     options = ["--no-architecture", "--no-elf-needed", "--no-corpus-path", "--no-show-locs"]
-    options += ["--no-parameter-names", "--type-id-style", "hash"]
+    options += ["--no-parameter-names", "--type-id-style", "hash", "--exported-interfaces-only"]
     corpus = xml.fromstring(run("abidw", *options, library))
     types = {each.attrib["id"]: each for each in corpus.iterfind("abi-instr/*[@id]")}
     functions = {
@@ -153,12 +162,13 @@ def pins() -> str:
     return "\n".join(lines) + "\n"
 
 
-def symbols() -> str:
+def symbols(library: Library) -> str:
     """Debian's symbols file: each symbol with the release that brought it."""
-    nodes = version_nodes()
+    nodes = version_nodes(library)
     nodes |= {node: node for node in nodes.values()}
-    lines = ["libattn.so.1 libattn1 #MINVER#", "* Build-Depends-Package: libattn-dev"]
-    lines += [f" {name}@{node} {node.split('_')[1]}.0" for name, node in sorted(nodes.items())]
+    lines = [f"lib{library.name}.so.1 {library.debian_package} #MINVER#"]
+    lines += [f"* Build-Depends-Package: lib{library.name}-dev"]
+    lines += [f" {name}@{node} {node.split('_')[-1]}.0" for name, node in sorted(nodes.items())]
     return "\n".join(lines) + "\n"
 
 
@@ -176,14 +186,20 @@ def main() -> None:
     arguments = parser.parse_args()
 
     build = Path(os.environ.get("ATTN_BUILD_DIR", ROOT / "build-checks"), "abi")
-    current = describe(build_library(build), {each.name for each in declared("struct")})
+    structs = {each.name for each in declared("struct")}
+    current = {each: describe(build_library(build, each), structs) for each in LIBRARIES}
     if not (arguments.action == "update" and arguments.force):
-        report = breaks(BASELINE.read_text(encoding="utf-8"), current) + broken_pins()
+        report = broken_pins()
+        for library, description in current.items():
+            report += breaks(baseline_path(library).read_text(encoding="utf-8"), description)
         if report:
             sys.exit(f"{report}\nThis breaks the ABI. See docs/stability.md.")
         print("The ABI is compatible with the baseline.")
     if arguments.action == "update":
-        for path, text in (BASELINE, current), (PINS, pins()), (SYMBOLS, symbols()):
+        files = {PINS: pins()}
+        for library, description in current.items():
+            files |= {baseline_path(library): description, symbols_path(library): symbols(library)}
+        for path, text in files.items():
             path.write_text(text, encoding="utf-8")
             print("Wrote", path.relative_to(ROOT))
 

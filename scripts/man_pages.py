@@ -9,7 +9,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from public_api import HEADERS, Header, Item, read_headers
+from public_api import HEADERS, LIBRARIES, Header, Item, read_headers
 
 OVERVIEW = "libattn"
 
@@ -69,6 +69,7 @@ def page(header: Header, others: list[Header], version: str) -> str:
     types = [item for item in header.items if item.kind not in ("function", "note")]
     names = ", ".join([name, *(item.name for item in functions)])
     summary = " ".join(header.text.split("\n\n")[0].removeprefix(f"{OVERVIEW}: ").split())
+    (library,) = (each for each in LIBRARIES if each.owns(header))
     related = [page_name(other) for other in others] if name == OVERVIEW else [OVERVIEW]
 
     lines = [f'.TH {name.upper()} 3 "" "libattn {version}" "libattn manual"', ".nh", ".ad l"]
@@ -76,7 +77,7 @@ def page(header: Header, others: list[Header], version: str) -> str:
     lines += [".SH SYNOPSIS", f".B #include <attn/{header.name}.h>", ".PP"]
     lines += [
         "Compile and link with the flags from",
-        '.BR "pkg\\-config \\-\\-cflags \\-\\-libs attn" .',
+        f'.BR "{escape(f"pkg-config --cflags --libs {library.name}")}" .',
     ]
     lines += [".SH DESCRIPTION", *prose("\n\n".join([header.text, *notes]))]
     for title, items in ('"TYPES AND CONSTANTS"', types), ("FUNCTIONS", functions):

@@ -118,14 +118,36 @@ def read_headers() -> list[Header]:
     return [read_header(path) for path in sorted(HEADERS.glob("*.h"))]
 
 
-def declared(kind: str) -> list[Item]:
-    """The items of one kind, in all the headers."""
-    return [item for header in read_headers() for item in header.items if item.kind == kind]
+@dataclass(frozen=True)
+class Library:
+    """One of the two shared libraries."""
+
+    name: str  # As for pkg-config.
+    folder: str
+    header: str  # The one that includes all of its own.
+    debian_package: str
+
+    def owns(self, header: Header) -> bool:
+        return (header.name == "text") == (self.header == "text")
+
+    def node(self, release: str) -> str:
+        return f"{self.name.upper().replace('-', '_')}_{release}"
 
 
-def version_nodes() -> dict[str, str]:
+CORE = Library("attn", "lib", "attn", "libattn1")
+TEXT = Library("attn-text", "text", "text", "libattn-text1")
+LIBRARIES = (CORE, TEXT)
+
+
+def declared(kind: str, library: Library | None = None) -> list[Item]:
+    """The items of one kind, in a library's headers or in all."""
+    headers = [header for header in read_headers() if not library or library.owns(header)]
+    return [item for header in headers for item in header.items if item.kind == kind]
+
+
+def version_nodes(library: Library = CORE) -> dict[str, str]:
     """The version script: each symbol's node, such as ATTN_1.0."""
-    script = (ROOT / "lib" / "libattn.map").read_text(encoding="utf-8")
+    script = (ROOT / library.folder / f"lib{library.name}.map").read_text(encoding="utf-8")
     return {
         symbol: node
         for node, body in re.findall(r"(\S+) \{([^}]*)\}", script)

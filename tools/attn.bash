@@ -17,7 +17,7 @@ _attn() {
     fi
 
     if ((COMP_CWORD == 1)); then
-        words="train translate align info --help --version"
+        words="train translate align convert info --help --version"
     else
         local options option=
         options=$(_attn_options "$program" "${COMP_WORDS[1]}")
@@ -29,7 +29,7 @@ _attn() {
             words=${words//,/}
             words=${words/ or / }
             ;;
-        "$previous FILE"*) return ;;
+        "$previous FILE"* | "$previous PATH"*) return ;;
         "$previous "[A-Z]*)
             compopt +o default 2>/dev/null
             return 0

@@ -7,7 +7,6 @@
 
 #include "commands.h"
 #include "run/escape.h"
-#include "text/assets.h"
 #include "train/recipe.h"
 
 struct request {

@@ -17,13 +17,14 @@ static const struct {
     {"train", command_train, "train a translation model on parallel text"},
     {"translate", command_translate, "translate lines of text"},
     {"align", command_align, "link the words of sentences to those of their translations"},
-    {"info", command_info, "describe a model or a checkpoint"},
+    {"convert", command_convert, "write a model as one file, with its tokenizers"},
+    {"info", command_info, "describe a model, a checkpoint or a pretrained folder"},
 };
 
 static void print_usage(FILE *stream)
 {
     (void)fputs("Usage: attn COMMAND [OPTION]...\n"
-                "Train and run recurrent translation models with attention.\n\n"
+                "Train translation models, and run them or pretrained ones.\n\n"
                 "Commands:\n",
                 stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)

@@ -1,16 +1,11 @@
-tools_option = get_option('tools')
-if not add_languages('cpp', native: false, required: tools_option)
-  subdir_done()
-endif
-sentencepiece = dependency('sentencepiece', required: tools_option)
-if not sentencepiece.found()
+if not is_variable('attn_text_dep')
   subdir_done()
 endif
 
 command_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 command_dependencies = [
-  attn_dep,
-  sentencepiece,
+  attn_text_dep,
+  text_learning_dep,
   dependency('zlib'),
   cc.find_library('m', required: false),
   cc.find_library('dl', required: false),
@@ -26,22 +21,28 @@ command_objects = static_library(
     'base/flags.c',
     'base/message.c',
     'base/utf8.c',
+    'convert.c',
     'info.c',
     'run/align.c',
     'run/escape.c',
     'run/plot.c',
+    'run/remarks.c',
     'run/runner.c',
     'run/translate.c',
     'run/window.c',
-    'text/assets.c',
+    'text/formats.c',
     'text/input.c',
     'text/lines.c',
     'text/pairs.c',
-    'text/tokenizer.cpp',
+    'text/translator.c',
     'train/batches.c',
     'train/checkpoint.c',
     'train/corpus.c',
+    'train/drift.c',
     'train/epochs.c',
+    'train/holdout.c',
+    'train/judge.c',
+    'train/log.c',
     'train/prepare.c',
     'train/presets.c',
     'train/progress.c',
@@ -54,7 +55,6 @@ command_objects = static_library(
     'train/vocabulary.c',
   ),
   c_args: command_args,
-  cpp_args: command_args,
   dependencies: command_dependencies,
 )
 

@@ -10,7 +10,7 @@ import pytest
 from command_support import asset, checkpoint, floats
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["train", "translate", "align", "info"]
+COMMANDS = ["train", "translate", "align", "convert", "info"]
 TRAIN = ["train", "--tsv", "-", "--model", "m"]
 
 

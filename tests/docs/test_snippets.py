@@ -45,7 +45,8 @@ def test_c(code, output, tmp_path):
     (tmp_path / "program.c").write_text(code, "utf-8")
     compiler = shlex.split(os.environ.get("CC", "cc"))
     compiler += ["-std=c11", *WARNINGS, f"-I{ROOT / 'include'}", "program.c"]
-    if re.search(r"^int main\(", code, re.M):
+    # A program on the text library needs a model, so tests/command runs those.
+    if re.search(r"^int main\(", code, re.M) and "<attn/text.h>" not in code:
         run([*compiler, f"-L{library}", f"-Wl,-rpath,{library}", "-lattn", "-lm"], tmp_path)
         run([tmp_path / "a.out"], tmp_path, output)
     else:

@@ -13,6 +13,7 @@ corpus_reader = files(
   '../../tools/base/buffer.c',
   '../../tools/base/message.c',
   '../../tools/base/utf8.c',
+  '../../tools/text/formats.c',
   '../../tools/text/input.c',
   '../../tools/text/lines.c',
   '../../tools/text/pairs.c',

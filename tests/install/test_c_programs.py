@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CONSUMER = Path(__file__).resolve().parent / "consumer"
+TOKENS = "▁ a b </s>\n"
 
 
 def run(*command, **variables):
@@ -42,13 +43,13 @@ def libdir(prefix):
 
 @pytest.fixture(scope="module")
 def flags(prefix, libdir):
-    def ask(*options):
-        file = libdir / "pkgconfig" / "attn.pc"
+    folder = libdir / "pkgconfig"
+    for file in folder.iterdir():
         moved = file.read_text().split("\n", 1)[1]
         file.write_text(f"prefix={prefix}\n{moved}")
-        words = run(
-            "pkg-config", "--cflags", "--libs", *options, "attn", PKG_CONFIG_PATH=file.parent
-        )
+
+    def ask(*options, name="attn"):
+        words = run("pkg-config", "--cflags", "--libs", *options, name, PKG_CONFIG_PATH=folder)
         return shlex.split(words)
 
     return ask
@@ -59,6 +60,21 @@ def test_pkg_config_shared(flags, libdir, tmp_path, compiler):
     strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
     run(*compiler.split(), *strict, CONSUMER / "main.c", "-o", tmp_path / "a", *flags())
     assert_works(tmp_path / "a", shared=True, LD_LIBRARY_PATH=libdir)
+
+
+@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -x c++ -std=c++11"])
+def test_pkg_config_text(flags, libdir, tmp_path, compiler):
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+    program = tmp_path / "a"
+    run(*compiler.split(), *strict, CONSUMER / "text.c", "-o", program, *flags(name="attn-text"))
+    assert run(program, LD_LIBRARY_PATH=libdir) == TOKENS
+
+
+def test_pkg_config_with_both_libraries_static(flags, tmp_path):
+    words = flags("--static", name="attn-text")
+    words = [f"-l:lib{word[2:]}.a" if word.startswith("-lattn") else word for word in words]
+    run("cc", CONSUMER / "text.c", "-o", tmp_path / "a", *words)
+    assert run(tmp_path / "a") == TOKENS
 
 
 def test_pkg_config_wholly_static(flags, tmp_path):
@@ -79,6 +95,7 @@ def test_cmake(prefix, tmp_path):
     run("cmake", "--build", tmp_path)
     assert_works(tmp_path / "shared", shared=True)
     assert_works(tmp_path / "static", shared=False)
+    assert run(tmp_path / "text") == TOKENS
 
 
 def test_meson_subproject(tmp_path):
@@ -98,9 +115,9 @@ def test_meson_subproject(tmp_path):
 
 def test_every_function_has_a_man_page(prefix, libdir):
     manual = prefix / "share" / "man"
-    exports = run("nm", "--dynamic", "--defined-only", libdir / "libattn.so")
+    exports = run("nm", "--dynamic", "--defined-only", *libdir.glob("libattn*.so"))
     functions = re.findall(r" T (\w+)", exports)
-    assert functions
+    assert {"attn_version", "attn_text_translate"} < set(functions)
     for name in functions:
         target = (manual / "man3" / f"{name}.3").read_text().removeprefix(".so ").strip()
         assert f"{name}(" in (manual / target).read_text()

@@ -7,22 +7,25 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
-
 bool file_exists(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0;
 }
 
-void require_distinct(const char *output, const char *input)
+bool is_same_file(const char *output, const char *input)
 {
     struct stat written;
     struct stat read;
     if (!input || stat(output, &written) != 0 || !S_ISREG(written.st_mode))
-        return;
+        return false;
     int failed = strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read);
-    if (!failed && written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+    return !failed && written.st_dev == read.st_dev && written.st_ino == read.st_ino;
+}
+
+void require_distinct(const char *output, const char *input)
+{
+    if (is_same_file(output, input))
         die("%s is an input of this command, and will not be overwritten", output);
 }
 
@@ -31,7 +34,7 @@ static int open_nameless(const char *stem, const char *suffix)
 {
     struct buffer path = {0};
     buffer_printf(&path, "%s%sXXXXXX", stem, suffix);
-    int descriptor = mkstemp(path.bytes);
+    int descriptor = mkostemp(path.bytes, O_CLOEXEC);
     int error = errno;
     if (descriptor >= 0)
         (void)unlink(path.bytes);
@@ -60,6 +63,18 @@ void require_writable(const char *path)
     if (file >= 0)
         (void)close(file);
     free(end);
+}
+
+void file_read(const char *path, size_t most, struct buffer *bytes)
+{
+    FILE *file = fopen(path, "rbe");
+    while (file && !feof(file) && !ferror(file) && bytes->size <= most)
+        bytes->size += fread(buffer_reserve(bytes, BUFSIZ), 1, BUFSIZ, file);
+    if (!file || ferror(file))
+        die("cannot read %s: %s", path, strerror(errno));
+    if (bytes->size > most)
+        die("cannot read %s: it is larger than %zu MiB", path, most >> 20);
+    (void)fclose(file);
 }
 
 static const char *temporary_folder(void)
@@ -93,9 +108,9 @@ void temporary_write(FILE *file, const void *bytes, size_t size)
         temporary_failed("write");
 }
 
-void temporary_rewind(FILE *file)
+void temporary_seek(FILE *file, off_t offset)
 {
-    if (fflush(file) != 0 || fseek(file, 0, SEEK_SET) != 0)
+    if (fflush(file) != 0 || fseeko(file, offset, SEEK_SET) != 0)
         temporary_failed("write");
 }
 

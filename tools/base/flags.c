@@ -72,6 +72,9 @@ static bool store(const struct flag *flag, void *field, const char *value)
     case FLAG_STRING:
         *(const char **)field = value;
         return *value != '\0';
+    case FLAG_TEXT:
+        *(const char **)field = value;
+        return is_utf8(text_of(value));
     case FLAG_LIST:
         buffer_append(field, (struct text){value, strlen(value) + 1});
         return *value != '\0';
@@ -94,6 +97,8 @@ static _Noreturn void refuse_value(const struct flag *flag, const char *value)
         list_choices(flag, &wanted);
     else if (flag->kind == FLAG_STRING || flag->kind == FLAG_LIST)
         buffer_printf(&wanted, "a value");
+    else if (flag->kind == FLAG_TEXT)
+        buffer_printf(&wanted, "text in UTF-8");
     else if (flag->kind == FLAG_SEED)
         buffer_printf(&wanted, "a whole number from 0 to %" PRIu64, UINT64_MAX);
     else

@@ -16,6 +16,7 @@ enum flag_kind {
     FLAG_FLOAT,
     FLAG_DOUBLE,
     FLAG_STRING, /* const char * */
+    FLAG_TEXT,   /* const char *, in UTF-8. It may be empty. */
     FLAG_LIST    /* struct buffer of every value given, each ending in a NUL. */
 };
 
@@ -43,6 +44,8 @@ struct flag {
     FLAG(type, field, name, FLAG_CHOICE, .choices = (names), .help = (text))
 #define STRING(type, field, name, value_name, text)                                                \
     FLAG(type, field, name, FLAG_STRING, .argument = (value_name), .help = (text))
+#define TEXT(type, field, name, text)                                                              \
+    FLAG(type, field, name, FLAG_TEXT, .argument = "TEXT", .help = (text))
 #define NUMBER(type, field, name, from, to, text)                                                  \
     FLAG(type, field, name, NUMBER_KIND(((type *)0)->field), .least = (from), .most = (to),        \
          .help = (text))

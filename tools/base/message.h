@@ -5,7 +5,6 @@
 #include <attn/base.h>
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
-#define NO_RETURN __attribute__((noreturn)) /* The C++ file includes this too. */
 
 enum {
     EXIT_USAGE = 2
@@ -15,8 +14,8 @@ enum {
  * or contents cannot drive the terminal. */
 PRINTF_LIKE(1) void note(const char *format, ...);
 PRINTF_LIKE(1) void complain(const char *format, ...);
-PRINTF_LIKE(1) NO_RETURN void die(const char *format, ...);
-PRINTF_LIKE(1) NO_RETURN void die_of_usage(const char *format, ...);
+PRINTF_LIKE(1) _Noreturn void die(const char *format, ...);
+PRINTF_LIKE(1) _Noreturn void die_of_usage(const char *format, ...);
 
 /* Shows a line on the terminal until the next message or status replaces it. */
 void show_status(const char *line);

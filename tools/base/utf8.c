@@ -48,6 +48,14 @@ int32_t utf8_take(struct text *text)
     return valid ? code : UTF8_INVALID;
 }
 
+bool is_utf8(struct text text)
+{
+    while (text.size)
+        if (utf8_take(&text) == UTF8_INVALID)
+            return false;
+    return true;
+}
+
 size_t utf8_encode(int32_t code, char *bytes)
 {
     static const int32_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
@@ -87,6 +95,11 @@ bool is_blank(struct text text)
 
 bool is_control(int32_t code)
 {
-    return (code >= 0 && code < 0x20) || (code >= 0x7f && code < 0xa0) ||
-           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return (code >= 0 && code < 0x20) || (code >= 0x7f && code < 0xa0) || code == 0x2028 ||
+           code == 0x2029 || is_direction_control(code);
+}
+
+bool is_direction_control(int32_t code)
+{
+    return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }

@@ -25,6 +25,8 @@ struct text text_after(struct text text, size_t skipped);
 /* Takes the first character off a text that is not empty, or one byte for UTF8_INVALID. */
 int32_t utf8_take(struct text *text);
 
+bool is_utf8(struct text text);
+
 /* Writes a character's one to four bytes, and returns their count. */
 size_t utf8_encode(int32_t code, char *bytes);
 
@@ -35,5 +37,8 @@ bool is_blank(struct text text);
 
 /* Control characters, and others that break or reorder a line where it is shown. */
 bool is_control(int32_t code);
+
+/* Those of them that right-to-left text is written with. */
+bool is_direction_control(int32_t code);
 
 #endif

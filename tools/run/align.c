@@ -11,8 +11,8 @@ struct alignment {
 };
 
 static const char introduction[] =
-    "Usage: attn align --model FILE --source FILE --target FILE [OPTION]...\n"
-    "       attn align --model FILE --tsv FILE [--columns S,T] [OPTION]...\n"
+    "Usage: attn align --model PATH --source FILE --target FILE [OPTION]...\n"
+    "       attn align --model PATH --tsv FILE [--columns S,T] [OPTION]...\n"
     "Link each target word to the source word that the model attends to most.\n"
     "Each pair gives a line of links SOURCE-TARGET (the Pharaoh format). Words are\n"
     "what white space separates, counted from 0.\n";
@@ -22,101 +22,43 @@ static const struct flag link_flags[] = {
     {0},
 };
 
-/* Word by word. That gives the tokens of the whole sentence, but that a tokenizer of whole words
- * would make one token of adjacent unknown words, which need a link each. */
-static bool encode(struct runner *runner, struct sentence *sentence)
+static attn_text_results *run(struct runner *runner, attn_texts texts, attn_text_options options)
 {
-    for (int side = 0; side < SIDES; side++) {
-        struct ids *tokens = &sentence->tokens[side];
-        struct text rest = buffer_text(&sentence->text[side]);
-        struct text word = take_word(&rest);
-        for (int32_t number = 0; word.size; number++, word = take_word(&rest)) {
-            tokenizer_encode(runner->tokenizers[side], word, tokens);
-            while (sentence->words[side].count < tokens->count)
-                ids_push(&sentence->words[side], number);
-        }
-        if (tokens->count == 0)
-            return false;
-        ids_push(tokens, runner->options.end_id);
-    }
-    return true;
-}
-
-static attn_hypotheses *run(struct runner *runner, struct batch *batch)
-{
-    attn_hypotheses *results = NULL;
-    check(attn_model_score(runner->context, runner->model, batch_view(batch), &results));
+    attn_text_results *results = NULL;
+    check_text(attn_text_align(runner->context, runner->translator, &texts, &options, &results));
     return results;
 }
 
-/* The end of the run of tokens that make up one word with the token at `first`. */
-static size_t word_end(const struct ids *words, size_t first)
-{
-    size_t end = first;
-    while (end < words->count && words->at[end] == words->at[first])
-        end++;
-    return end;
-}
-
-/* The source word with most weight from the target tokens `first` to `end`, or -1. The weight
- * between two words is the sum over the source's tokens, averaged over the target's. */
-static int32_t strongest_word(const struct sentence *sentence, const attn_hypothesis *scored,
-                              size_t first, size_t end, float threshold)
-{
-    const struct ids *words = &sentence->words[SOURCE];
-    int32_t best = -1;
-    double best_weight = 0;
-    for (size_t start = 0, stop = 0; start < words->count; start = stop) {
-        stop = word_end(words, start);
-        double weight = 0;
-        for (size_t row = first; row < end; row++)
-            for (size_t column = start; column < stop; column++)
-                weight += scored->weights[row * (size_t)scored->source_length + column];
-        if (weight > best_weight) {
-            best = words->at[start];
-            best_weight = weight;
-        }
-    }
-    return best_weight / (double)(end - first) >= threshold ? best : -1;
-}
-
-static void append_links(const struct runner *runner, const struct sentence *sentence,
+static void append_links(const struct runner *runner, const attn_text_result *pair,
                          struct buffer *out)
 {
     const struct alignment *self = runner->command;
-    const struct ids *words = &sentence->words[TARGET];
-    attn_hypothesis scored = sentence_result(sentence, 0);
     int links = 0;
-    for (size_t first = 0, end = 0; first < words->count; first = end) {
-        end = word_end(words, first);
-        int32_t source = strongest_word(sentence, &scored, first, end, self->threshold);
-        if (source < 0)
+    for (int32_t word = 0; word < pair->word_count; word++) {
+        int32_t source = pair->links[word];
+        if (source < 0 || pair->link_weights[word] < self->threshold)
             continue;
         if (runner->format == FORMAT_JSONL)
-            buffer_printf(out, "%s[%d,%d]", links++ ? "," : "", source, words->at[first]);
+            buffer_printf(out, "%s[%d,%d]", links++ ? "," : "", source, word);
         else
-            buffer_printf(out, "%s%d-%d", links++ ? " " : "", source, words->at[first]);
+            buffer_printf(out, "%s%d-%d", links++ ? " " : "", source, word);
     }
 }
 
 static void answer(struct runner *runner, const struct sentence *sentence, struct buffer *out)
 {
-    struct text target = buffer_text(&sentence->text[TARGET]);
+    attn_text_result pair = sentence_result(sentence, 0);
     bool json = runner->format == FORMAT_JSONL;
     if (json) {
-        attn_hypothesis scored = {.log_probability = NAN};
-        if (sentence->results)
-            scored = sentence_result(sentence, 0);
+        pair.log_probability = pair.length ? pair.log_probability : NAN;
         json_open(runner, sentence, out);
         buffer_printf(out, ",\"target\":");
-        append_json(out, target);
-        json_hypothesis(runner, &scored, out);
+        append_json(out, result_text(&pair));
+        json_hypothesis(runner, &pair, out);
         buffer_printf(out, ",\"links\":[");
     }
-    if (sentence->results) {
-        append_links(runner, sentence, out);
-        runner_plot(runner, sentence, target);
-    }
+    append_links(runner, &pair, out);
+    runner_plot(runner, sentence);
     if (json)
         buffer_printf(out, "]}");
 }
@@ -143,7 +85,6 @@ int command_align(struct command_line *line)
 
     runner.command = &self;
     runner.needs_attention = true;
-    runner.encode = encode;
     runner.run = run;
     runner.answer = answer;
     runner_start(&runner, &layout);

@@ -18,7 +18,7 @@ void append_plain(struct buffer *out, struct text text)
 {
     while (text.size) {
         int32_t code = take_character(&text);
-        append_character(out, is_control(code) ? ' ' : code);
+        append_character(out, is_control(code) && !is_direction_control(code) ? ' ' : code);
     }
 }
 

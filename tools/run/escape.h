@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-/* As part of one line: control characters become spaces. */
+/* As part of one line: control characters become spaces, but for those of direction. */
 void append_plain(struct buffer *out, struct text text);
 
 /* As the content of an XML element. */

@@ -45,7 +45,7 @@ static int text_width(struct text text)
 /* A token without its word mark, unless that is all there is. */
 static struct text label(const struct heat_map *map, int side, int32_t i)
 {
-    struct text piece = tokenizer_piece(map->tokenizers[side], map->tokens[side][i]);
+    struct text piece = text_of(attn_text_piece(map->translator, side, map->tokens[side][i]));
     if (!text_starts_with(piece, WORD_MARK))
         return piece;
     return piece.size > strlen(WORD_MARK) ? text_after(piece, strlen(WORD_MARK))

@@ -3,11 +3,11 @@
 #define TOOLS_RUN_PLOT_H
 
 #include "base/common.h"
-#include "text/tokenizer.h"
+#include "text/translator.h"
 
 struct heat_map {
     struct text captions[SIDES];
-    struct tokenizer *const *tokenizers; /* [SIDES] */
+    const attn_translator *translator;
     const int32_t *tokens[SIDES];
     int32_t lengths[SIDES];
     const float *weights; /* [target length, source length] */

@@ -3,13 +3,18 @@
 #include "base/compute.h"
 #include "base/files.h"
 #include "run/escape.h"
-#include "text/assets.h"
 
 static const char *const formats[] = {"text", "jsonl", NULL};
 
 const struct flag runner_flags[] = {
-    STRING(struct runner, model_path, "model", "FILE", "the model, or a checkpoint"),
-    NUMBER(struct runner, batch_size, "batch", 1, MAX_BATCH, "the most sentences to run at a time"),
+    STRING(struct runner, model_path, "model", "PATH",
+           "the model: a file, a checkpoint or a pretrained folder"),
+    TEXT(struct runner, options.source_prefix, "source-prefix",
+         "put this before each sentence, in place of the model's own"),
+    NUMBER(struct runner, options.batch, "batch", 1, MAX_BATCH,
+           "the most sentences to run at a time"),
+    NUMBER(struct runner, options.max_tokens, "max-tokens", 0, INT32_MAX,
+           "refuse a sentence with more tokens; 0 for no limit"),
     CHOICE(struct runner, format, "format", formats, "the form of each line of output"),
     SWITCH(struct runner, prints_weights, "weights", "put the attention weights in jsonl"),
     STRING(struct runner, plot.path, "plot", "FILE.svg", "draw the attention as heat maps"),
@@ -19,7 +24,9 @@ const struct flag runner_flags[] = {
 
 void runner_init(struct runner *runner)
 {
-    *runner = (struct runner){.batch_size = 32, .plot_limit = 50, .beam = 1};
+    *runner = (struct runner){.plot_limit = 50, .results_per_line = 1};
+    check_text(attn_text_options_init(&runner->options, sizeof runner->options));
+    runner->options.flags = ATTN_TEXT_SKIP_LONG;
     check(attn_context_options_init(&runner->compute, sizeof runner->compute));
 }
 
@@ -27,19 +34,20 @@ void runner_start(struct runner *runner, const struct pair_layout *layout)
 {
     const char *path = runner->model_path;
     if (!path)
-        die_of_usage("--model is needed: a file that 'attn train' wrote");
+        die_of_usage("--model is needed: a file that 'attn train' wrote, or a pretrained folder");
     if (runner->prints_weights && runner->format != FORMAT_JSONL)
         die_of_usage("--weights needs --format jsonl");
     if (!pairs_open(&runner->pairs, layout))
         die("%s", runner->pairs.error.bytes);
 
     runner->context = compute_start(&runner->compute);
-    check(attn_model_load(path, &runner->model));
-    runner->options.size = sizeof runner->options;
-    check(attn_model_get_options(runner->model, &runner->options));
-    for (int side = 0; side < SIDES; side++)
-        runner->tokenizers[side] = assets_load(runner->model, side, path);
-    if (runner->options.score == ATTN_SCORE_NONE &&
+    attn_model *model = NULL;
+    attn_model_options options = {.size = sizeof options};
+    check(attn_model_load(path, &model));
+    check(attn_model_get_options(model, &options));
+    runner->translator = translator_of(model, path);
+    attn_model_free(model);
+    if (options.score == ATTN_SCORE_NONE &&
         (runner->needs_attention || runner->plot.path || runner->prints_weights))
         die("%s has no attention, so it has no weights to align, print or plot", path);
 
@@ -54,81 +62,84 @@ void runner_start(struct runner *runner, const struct pair_layout *layout)
 void runner_free(struct runner *runner)
 {
     pairs_close(&runner->pairs);
-    for (int side = 0; side < SIDES; side++)
-        tokenizer_free(runner->tokenizers[side]);
-    attn_model_free(runner->model);
+    attn_translator_free(runner->translator);
     attn_context_free(runner->context);
     buffer_free(&runner->plot.maps);
 }
 
-bool runner_plots(const struct runner *runner)
+static bool plots(const struct runner *runner)
 {
     return runner->plot.path && runner->plot.count < runner->plot_limit;
 }
 
-attn_hypothesis sentence_result(const struct sentence *sentence, int32_t rank)
+bool runner_needs_weights(const struct runner *runner)
 {
-    attn_hypothesis hypothesis = {.size = sizeof hypothesis};
-    check(attn_hypotheses_get(sentence->results, sentence->item, rank, &hypothesis));
-    return hypothesis;
+    return runner->prints_weights || plots(runner);
 }
 
-void runner_plot(struct runner *runner, const struct sentence *sentence, struct text target)
+attn_text_result sentence_result(const struct sentence *sentence, int32_t rank)
 {
-    if (!runner_plots(runner)) {
-        if (runner->plot.path && !runner->plot_overflowed)
+    return result_of(sentence->results, sentence->item, rank);
+}
+
+void runner_plot(struct runner *runner, const struct sentence *sentence)
+{
+    attn_text_result best = sentence_result(sentence, 0);
+    if (!runner->plot.path || !best.length)
+        return;
+    if (!plots(runner)) {
+        if (!runner->plot_overflowed)
             note("%s shows the first %d sentences only; see --plot-limit.", runner->plot.path,
                  runner->plot_limit);
         runner->plot_overflowed = true;
         return;
     }
-    attn_hypothesis best = sentence_result(sentence, 0);
     struct heat_map map = {
-        .captions = {buffer_text(&sentence->text[SOURCE]), target},
-        .tokenizers = runner->tokenizers,
-        .tokens = {sentence->tokens[SOURCE].at, best.tokens},
+        .captions = {buffer_text(&sentence->text[SOURCE]), result_text(&best)},
+        .translator = runner->translator,
+        .tokens = {best.source_tokens, best.tokens},
         .lengths = {best.source_length, best.length},
         .weights = best.weights,
     };
     plot_add(&runner->plot, &map);
 }
 
-static void json_tokens(const struct tokenizer *tokenizer, const int32_t *ids, size_t count,
+static void json_tokens(const struct runner *runner, int side, const int32_t *ids, int32_t count,
                         struct buffer *out)
 {
     buffer_printf(out, "[");
-    for (size_t i = 0; i < count; i++) {
+    for (int32_t i = 0; i < count; i++) {
         buffer_append(out, text_of(i ? "," : ""));
-        append_json(out, tokenizer_piece(tokenizer, ids[i]));
+        append_json(out, text_of(attn_text_piece(runner->translator, side, ids[i])));
     }
     buffer_printf(out, "]");
 }
 
 void json_open(const struct runner *runner, const struct sentence *sentence, struct buffer *out)
 {
-    const struct ids *tokens = &sentence->tokens[SOURCE];
+    attn_text_result best = sentence_result(sentence, 0);
     buffer_printf(out, "{\"line\":%lld,\"source\":", (long long)sentence->line);
     append_json(out, buffer_text(&sentence->text[SOURCE]));
     buffer_printf(out, ",\"source_tokens\":");
-    json_tokens(runner->tokenizers[SOURCE], tokens->at, sentence->results ? tokens->count : 0, out);
+    json_tokens(runner, SOURCE, best.source_tokens, best.source_length, out);
 }
 
-void json_hypothesis(const struct runner *runner, const attn_hypothesis *hypothesis,
+void json_hypothesis(const struct runner *runner, const attn_text_result *result,
                      struct buffer *out)
 {
     buffer_printf(out, ",\"tokens\":");
-    json_tokens(runner->tokenizers[TARGET], hypothesis->tokens, (size_t)hypothesis->length, out);
+    json_tokens(runner, TARGET, result->tokens, result->length, out);
     buffer_printf(out, ",\"token_scores\":");
-    append_json_numbers(out, hypothesis->token_scores, hypothesis->length);
+    append_json_numbers(out, result->token_scores, result->length);
     buffer_printf(out, ",\"log_probability\":");
-    append_json_number(out, hypothesis->log_probability);
+    append_json_number(out, result->log_probability);
     if (!runner->prints_weights)
         return;
     buffer_printf(out, ",\"weights\":[");
-    for (int64_t row = 0; row < hypothesis->length; row++) {
+    for (int64_t row = 0; row < result->length; row++) {
         buffer_append(out, text_of(row ? "," : ""));
-        append_json_numbers(out, hypothesis->weights + row * hypothesis->source_length,
-                            hypothesis->source_length);
+        append_json_numbers(out, result->weights + row * result->source_length,
+                            result->source_length);
     }
     buffer_printf(out, "]");
 }

@@ -1,10 +1,11 @@
 /* attn translate */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/compute.h"
 #include "commands.h"
 #include "run/escape.h"
-#include "run/runner.h"
+#include "run/remarks.h"
 
 struct translation {
     const char *source, *tsv, *prefix_file, *prefix;
@@ -18,11 +19,13 @@ struct translation {
 #define T struct translation
 
 static const char introduction[] =
-    "Usage: attn translate --model FILE [OPTION]... < TEXT > TRANSLATION\n"
+    "Usage: attn translate --model PATH [OPTION]... < TEXT > TRANSLATION\n"
     "Translate raw text, giving one line for each line, in order and as it arrives.\n";
 
 static const char *const length_penalties[] = {"none", "average", "gnmt", NULL};
-static const char *const stopping_rules[] = {"beam_ended", "exact", NULL};
+static const char *const stopping_rules[] = {"beam_ended", "exact", "beam_settled", NULL};
+static const char *const splits[] = {"auto", "lines", "sentences", NULL};
+static const char *const rule_states[] = {"auto", "no", "yes", NULL};
 
 static const struct flag text_flags[] = {
     STRING(T, source, "source", "FILE", "read this, plain or gzipped, and not standard input"),
@@ -33,6 +36,15 @@ static const struct flag text_flags[] = {
     {0},
 };
 
+static const struct flag rule_flags[] = {
+    CHOICE(attn_text_options, split, "split", splits, "what the model gets at a time"),
+    CHOICE(attn_text_options, lower, "lower", rule_states,
+           "give it a sentence in capitals in ordinary case"),
+    CHOICE(attn_text_options, carry, "carry", rule_states,
+           "copy what it cannot read into the translation"),
+    {0},
+};
+
 static const struct flag search_flags[] = {
     NUMBER(T, search.beam, "beam", 1, ATTN_MAX_BEAM, "hypotheses to keep; 1 is greedy search"),
     NUMBER(T, search.n_best, "n-best", 1, ATTN_MAX_BEAM,
@@ -40,7 +52,8 @@ static const struct flag search_flags[] = {
     NUMBER(T, search.min_length, "min-length", 0, 4 * MAX_SENTENCE_TOKENS,
            "tokens that must come before the end"),
     NUMBER(T, search.max_length, "max-length", 0, 4 * MAX_SENTENCE_TOKENS,
-           "cut off at N tokens, plus the next option times the source's"),
+           "cut off at N tokens, plus the next option times the source's; without either, "
+           "the model's own limit applies"),
     NUMBER(T, search.max_length_ratio, "max-length-ratio", 0, 16,
            "see --max-length; 0 when only that is given"),
     CHOICE(T, search.length_penalty, "length-penalty", length_penalties,
@@ -53,7 +66,7 @@ static const struct flag search_flags[] = {
            "no run of N tokens comes twice; 0 allows any"),
     FLAG(T, banned_names, "ban", FLAG_LIST, .argument = "TOKEN",
          .help = "never give this token, such as '<unk>'; may be repeated"),
-    STRING(T, prefix, "prefix", "TEXT", "start every translation with this"),
+    TEXT(T, prefix, "prefix", "start every translation with this"),
     STRING(T, prefix_file, "prefix-file", "FILE", "start each with its line of this file"),
     NUMBER(T, search.start_id, "start-id", 0, INT32_MAX, "a first input other than the model's"),
     NUMBER(T, search.end_id, "end-id", 0, INT32_MAX, "an end token other than the model's"),
@@ -109,7 +122,7 @@ static struct pair_layout locate(const struct translation *self)
 }
 
 /* A name stands for its token both inside a word and at the start of one. */
-static void find_banned(struct translation *self, const struct tokenizer *tokenizer)
+static void find_banned(struct translation *self, const attn_translator *translator)
 {
     struct buffer marked = {0};
     for (struct text rest = buffer_text(&self->banned_names); rest.size;) {
@@ -117,82 +130,67 @@ static void find_banned(struct translation *self, const struct tokenizer *tokeni
         rest = text_after(rest, name.size + 1);
         marked.size = 0;
         buffer_printf(&marked, WORD_MARK "%s", name.bytes);
-        int32_t ids[] = {tokenizer_find(tokenizer, name),
-                         tokenizer_find(tokenizer, buffer_text(&marked))};
-        if (ids[0] < 0 && ids[1] < 0)
+        size_t before = self->banned.count;
+        const char *piece = NULL;
+        for (int32_t id = 0; (piece = attn_text_piece(translator, TARGET, id)); id++)
+            if (strcmp(piece, name.bytes) == 0 || strcmp(piece, marked.bytes) == 0)
+                ids_push(&self->banned, id);
+        if (self->banned.count == before)
             die("--ban: '%s' is not one of the model's tokens; --format jsonl shows how a "
                 "translation is split into them",
                 name.bytes);
-        for (size_t i = 0; i < COUNT_OF(ids); i++)
-            if (ids[i] >= 0)
-                ids_push(&self->banned, ids[i]);
     }
     buffer_free(&marked);
 }
 
-/* The target side holds the forced prefix. */
-static bool encode(struct runner *runner, struct sentence *sentence)
+static void take_length_limit(struct translation *self, const attn_translator *translator)
 {
-    const struct translation *self = runner->command;
-    struct ids *source = &sentence->tokens[SOURCE];
-    tokenizer_encode(runner->tokenizers[SOURCE], buffer_text(&sentence->text[SOURCE]), source);
-    if (source->count == 0 || is_blank(buffer_text(&sentence->text[SOURCE])))
-        return false;
-    ids_push(source, runner->options.end_id);
-    struct text prefix =
-        self->prefix ? text_of(self->prefix) : buffer_text(&sentence->text[TARGET]);
-    if (prefix.size)
-        tokenizer_encode(runner->tokenizers[TARGET], prefix, &sentence->tokens[TARGET]);
-    return true;
+    attn_search_options own;
+    check_text(attn_text_search_options(translator, &own, sizeof own));
+    self->search.max_length = own.max_length;
+    self->search.max_length_ratio = own.max_length_ratio;
 }
 
-static attn_hypotheses *run(struct runner *runner, struct batch *batch)
+/* The targets hold the lines of --prefix-file. */
+static attn_text_results *run(struct runner *runner, attn_texts texts, attn_text_options options)
 {
     const struct translation *self = runner->command;
-    attn_batch sources = *batch_view(batch);
     attn_search_options search = self->search;
     attn_tensor banned;
     if (self->banned.count)
         search.banned =
             attn_tensor_1d(&banned, ATTN_INT32, self->banned.at, (int64_t)self->banned.count);
-    if (self->prefix || self->prefix_file)
-        search.prefixes = sources.target;
-    sources.target = sources.target_lengths = NULL;
-    if (runner->prints_weights || runner_plots(runner))
-        search.flags |= ATTN_SEARCH_KEEP_WEIGHTS;
-    attn_hypotheses *results = NULL;
-    check(attn_model_translate(runner->context, runner->model, &sources, &search, &results));
+    options.search = &search;
+    const char **prefixes = allocate((size_t)texts.count, sizeof *prefixes);
+    for (int32_t i = 0; i < texts.count; i++)
+        prefixes[i] = self->prefix ? self->prefix : texts.targets[i];
+    texts.targets = prefixes;
+    attn_text_results *results = NULL;
+    check_text(
+        attn_text_translate(runner->context, runner->translator, &texts, &options, &results));
+    free((void *)prefixes);
     return results;
 }
 
-/* Replaces `text` with a hypothesis's, without its end token. */
-static struct text decode(const struct runner *runner, const struct sentence *sentence,
-                          int32_t rank, struct buffer *text)
-{
-    attn_hypothesis hypothesis = sentence_result(sentence, rank);
-    int32_t length = hypothesis.length - !(hypothesis.flags & ATTN_HYPOTHESIS_CUT_OFF);
-    text->size = 0;
-    tokenizer_decode(runner->tokenizers[TARGET], hypothesis.tokens, (size_t)length, text);
-    return buffer_text(text);
-}
-
 static void answer_json(const struct runner *runner, const struct sentence *sentence,
-                        struct buffer *text, struct buffer *out)
+                        struct buffer *out)
 {
-    int32_t count = attn_hypotheses_count(sentence->results, sentence->item);
+    attn_text_result best = sentence_result(sentence, 0);
+    bool is_blank = !best.length && !best.text_size;
+    int32_t count = is_blank ? 0 : attn_text_results_count(sentence->results, sentence->item);
     json_open(runner, sentence, out);
     buffer_printf(out, ",\"text\":");
-    append_json(out, count ? decode(runner, sentence, 0, text) : text_of(""));
+    append_json(out, result_text(&best));
+    json_remarks(sentence, out);
     buffer_printf(out, ",\"hypotheses\":[");
     for (int32_t rank = 0; rank < count; rank++) {
-        attn_hypothesis hypothesis = sentence_result(sentence, rank);
+        attn_text_result result = sentence_result(sentence, rank);
         buffer_printf(out, "%s{\"text\":", rank ? "," : "");
-        append_json(out, decode(runner, sentence, rank, text));
+        append_json(out, result_text(&result));
         buffer_printf(out, ",\"score\":");
-        append_json_number(out, hypothesis.score);
-        buffer_printf(out, ",\"cut_off\":%s",
-                      hypothesis.flags & ATTN_HYPOTHESIS_CUT_OFF ? "true" : "false");
-        json_hypothesis(runner, &hypothesis, out);
+        append_json_number(out, result.score);
+        buffer_printf(out, ",\"cut_off\":%s", result.flags & ATTN_TEXT_CUT_OFF ? "true" : "false");
+        json_hypothesis(runner, &result, out);
         buffer_printf(out, "}");
     }
     buffer_printf(out, "]}");
@@ -200,19 +198,18 @@ static void answer_json(const struct runner *runner, const struct sentence *sent
 
 static void answer(struct runner *runner, const struct sentence *sentence, struct buffer *out)
 {
-    struct buffer text = {0};
     if (runner->format == FORMAT_JSONL) {
-        answer_json(runner, sentence, &text, out);
+        answer_json(runner, sentence, out);
     } else {
-        int32_t count = attn_hypotheses_count(sentence->results, sentence->item);
+        int32_t count = attn_text_results_count(sentence->results, sentence->item);
         for (int32_t rank = 0; rank < count; rank++) {
+            attn_text_result result = sentence_result(sentence, rank);
             buffer_append(out, text_of(rank ? "\t" : ""));
-            append_plain(out, decode(runner, sentence, rank, &text));
+            append_plain(out, result_text(&result));
         }
+        print_remarks(runner, sentence);
     }
-    if (sentence->results && runner->plot.path)
-        runner_plot(runner, sentence, decode(runner, sentence, 0, &text));
-    buffer_free(&text);
+    runner_plot(runner, sentence);
 }
 
 int command_translate(struct command_line *line)
@@ -221,9 +218,11 @@ int command_translate(struct command_line *line)
     struct runner runner;
     runner_init(&runner);
     check(attn_search_options_init(&self.search, sizeof self.search));
+    self.search.stopping = ATTN_STOP_BEAM_SETTLED;
     const struct flag_group groups[] = {
         {"Model and output", runner_flags, &runner},
         {"Text", text_flags, &self},
+        {"Text rules", rule_flags, &runner.options},
         {"Search", search_flags, &self},
         {"Sampling", sampling_flags, &self},
         {"Computation", compute_flags, &runner.compute},
@@ -235,13 +234,14 @@ int command_translate(struct command_line *line)
     reconcile(&self, line);
 
     runner.command = &self;
-    runner.beam = self.search.beam;
-    runner.encode = encode;
+    runner.results_per_line = self.search.n_best;
     runner.run = run;
     runner.answer = answer;
     struct pair_layout layout = locate(&self);
     runner_start(&runner, &layout);
-    find_banned(&self, runner.tokenizers[TARGET]);
+    find_banned(&self, runner.translator);
+    if (!flag_given(line, "max-length") && !flag_given(line, "max-length-ratio"))
+        take_length_limit(&self, runner.translator);
     int status = runner_answer_all(&runner);
     runner_free(&runner);
     buffer_free(&self.banned_names);

@@ -1,57 +1,22 @@
-/* Reading ahead, batching by length, and answering in order. */
+/* Reading ahead, and answering in order. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "run/runner.h"
 
-/* Memory goes with a sentence's area, its longer side squared: that is the size of its weights. */
 enum {
     WINDOW_BATCHES = 32,
-    WINDOW_BYTES = 1 << 22,
-    WINDOW_AREA = 1 << 23,
-    BATCH_AREA = 1 << 20,
-    BATCH_ROWS = 2048 /* Hypotheses, each with a logit for every token. */
+    WINDOW_BYTES = 1 << 22, /* Of text, counted once for each of its results. */
+    WINDOW_AREA = 1 << 24   /* A line's weights go with its size squared. */
 };
 
 struct window {
     struct sentence *sentences;
-    struct sentence **queue; /* Those that need a run. */
-    attn_hypotheses **results;
-    size_t capacity, count, queued, batches;
-    struct batch batch;
+    const char **texts[SIDES];
+    int32_t capacity, count;
     bool refused; /* Some line so far was too long. */
 };
-
-static int64_t length_of(const struct sentence *sentence)
-{
-    return greater((int64_t)sentence->tokens[SOURCE].count,
-                   (int64_t)sentence->tokens[TARGET].count);
-}
-
-static int by_length(const void *left, const void *right)
-{
-    const struct sentence *a = *(struct sentence *const *)left;
-    const struct sentence *b = *(struct sentence *const *)right;
-    int64_t order = length_of(a) != length_of(b) ? length_of(a) - length_of(b) : a->line - b->line;
-    return (order > 0) - (order < 0);
-}
-
-/* A sentence past the limit fails the run, but gets its empty line and holds up no other. */
-static bool within_limit(const struct runner *runner, const struct sentence *sentence)
-{
-    for (int side = 0; side < SIDES; side++) {
-        size_t count = sentence->tokens[side].count;
-        if (count > MAX_SENTENCE_TOKENS + 1) {
-            complain("%s, line %" PRId64 ": longer than the limit of %d tokens, so its output is "
-                     "empty; put each sentence on its own line",
-                     pairs_name(&runner->pairs, side), sentence->line, MAX_SENTENCE_TOKENS);
-            return false;
-        }
-    }
-    return true;
-}
 
 /* Waits for one line, and takes those that follow while they need no waiting. */
 static enum reading fill(struct runner *runner, struct window *window)
@@ -62,70 +27,63 @@ static enum reading fill(struct runner *runner, struct window *window)
         enum reading reading = pairs_next(&runner->pairs, window->count == 0);
         if (reading != READ_OK)
             return reading;
-        struct sentence *sentence = &window->sentences[window->count++];
+        struct sentence *sentence = &window->sentences[window->count];
         sentence->line = runner->pairs.number;
+        sentence->item = window->count++;
         for (int side = 0; side < SIDES; side++) {
+            int64_t size = (int64_t)runner->pairs.sides[side].size;
             buffer_append(&sentence->text[side], runner->pairs.sides[side]);
-            bytes += (int64_t)runner->pairs.sides[side].size;
+            window->texts[side][sentence->item] = sentence->text[side].bytes;
+            bytes += size * runner->results_per_line;
+            area += runner_needs_weights(runner) ? size * size * runner->results_per_line : 0;
         }
-        if (!runner->encode(runner, sentence))
-            continue;
-        area += length_of(sentence) * length_of(sentence) * runner->beam;
-        if (within_limit(runner, sentence))
-            window->queue[window->queued++] = sentence;
-        else
-            window->refused = true;
     }
     return READ_OK;
 }
 
-static size_t next_batch_size(const struct runner *runner, const struct window *window,
-                              size_t first)
+/* A sentence past the limit fails the run, but gets its empty line and holds up no other. */
+static void refuse_long(const struct runner *runner, const struct sentence *sentence)
 {
-    int64_t size = 1;
-    for (; size < runner->batch_size && first + (size_t)size < window->queued; size++) {
-        int64_t longest = length_of(window->queue[first + (size_t)size]);
-        if ((size + 1) * longest * longest > BATCH_AREA || (size + 1) * runner->beam > BATCH_ROWS)
-            break;
-    }
-    return (size_t)size;
+    int32_t positions = runner->max_positions;
+    int32_t most = runner->options.max_tokens;
+    bool is_models = positions && (!most || positions <= most);
+    int32_t limit = is_models ? positions - 1 : most;
+    struct ids target = {0};
+    tokenize(runner->translator, TARGET, buffer_text(&sentence->text[TARGET]), &target);
+    complain("%s, line %" PRId64 ": longer than the limit of %d tokens (%s), so its output is "
+             "empty; put each sentence on its own line",
+             pairs_name(&runner->pairs, target.count - 1 > (size_t)limit ? TARGET : SOURCE),
+             sentence->line, limit,
+             is_models ? "the model's positions, less the end token" : "--max-tokens");
+    ids_free(&target);
 }
 
-static void run_queue(struct runner *runner, struct window *window)
+static void answer(struct runner *runner, struct window *window)
 {
-    qsort((void *)window->queue, window->queued, sizeof(struct sentence *), by_length);
-    for (size_t first = 0, size = 0; first < window->queued; first += size) {
-        struct sentence **chosen = window->queue + first;
-        size = next_batch_size(runner, window, first);
-        batch_clear(&window->batch);
-        for (size_t i = 0; i < size; i++) {
-            for (int side = 0; side < SIDES; side++) {
-                const struct ids *tokens = &chosen[i]->tokens[side];
-                int32_t *row = rows_add(&window->batch.sides[side], tokens->count);
-                if (tokens->count)
-                    memcpy(row, tokens->at, tokens->count * sizeof *row);
-            }
-        }
-        attn_hypotheses *results = runner->run(runner, &window->batch);
-        window->results[window->batches++] = results;
-        for (size_t i = 0; i < size; i++) {
-            chosen[i]->results = results;
-            chosen[i]->item = (int32_t)i;
-        }
-    }
-}
+    attn_texts texts = {.size = sizeof texts,
+                        .count = window->count,
+                        .sources = window->texts[SOURCE],
+                        .targets = window->texts[TARGET]};
+    attn_text_options options = runner->options;
+    options.flags |= runner_needs_weights(runner) ? ATTN_TEXT_WEIGHTS : 0;
+    attn_text_results *results = runner->run(runner, texts, options);
 
-static void answer(struct runner *runner, const struct window *window)
-{
     struct buffer line = {0};
-    for (size_t i = 0; i < window->count; i++) {
+    for (int32_t i = 0; i < window->count; i++) {
+        struct sentence *sentence = &window->sentences[i];
+        sentence->results = results;
+        if (sentence_result(sentence, 0).flags & ATTN_TEXT_TOO_LONG) {
+            refuse_long(runner, sentence);
+            window->refused = true;
+        }
         line.size = 0;
-        runner->answer(runner, &window->sentences[i], &line);
+        runner->answer(runner, sentence, &line);
         buffer_append(&line, text_of("\n"));
         if (fwrite(line.bytes, 1, line.size, stdout) != line.size)
             break;
     }
     buffer_free(&line);
+    attn_text_results_free(results);
     /* Before the answer shows, since a session at a terminal may well end with Ctrl-C. */
     if (runner->plot.count > runner->plot.saved)
         plot_save(&runner->plot);
@@ -134,41 +92,30 @@ static void answer(struct runner *runner, const struct window *window)
 
 static void empty(struct window *window)
 {
-    for (size_t i = 0; i < window->count; i++) {
-        struct sentence *sentence = &window->sentences[i];
-        for (int side = 0; side < SIDES; side++) {
-            buffer_free(&sentence->text[side]);
-            ids_free(&sentence->tokens[side]);
-            ids_free(&sentence->words[side]);
-        }
-        sentence->results = NULL;
-    }
-    for (size_t i = 0; i < window->batches; i++)
-        attn_hypotheses_free(window->results[i]);
-    window->count = window->queued = window->batches = 0;
+    for (int32_t i = 0; i < window->count; i++)
+        for (int side = 0; side < SIDES; side++)
+            buffer_free(&window->sentences[i].text[side]);
+    window->count = 0;
 }
 
 int runner_answer_all(struct runner *runner)
 {
-    size_t capacity = (size_t)lesser((int64_t)runner->batch_size * WINDOW_BATCHES, MAX_BATCH);
+    size_t capacity = (size_t)lesser((int64_t)runner->options.batch * WINDOW_BATCHES, MAX_BATCH);
     struct window window = {
         .sentences = allocate(capacity, sizeof(struct sentence)),
-        .queue = allocate(capacity, sizeof(struct sentence *)),
-        .results = allocate(capacity, sizeof(attn_hypotheses *)),
-        .capacity = capacity,
+        .texts = {allocate(capacity, sizeof(char *)), allocate(capacity, sizeof(char *))},
+        .capacity = (int32_t)capacity,
     };
     enum reading reading = READ_OK;
     while (reading == READ_OK || reading == READ_LATER) {
         reading = fill(runner, &window);
-        run_queue(runner, &window);
         answer(runner, &window);
         empty(&window);
     }
     if (reading == READ_FAILED)
         complain("%s", runner->pairs.error.bytes);
-    batch_free(&window.batch);
     free(window.sentences);
-    free((void *)window.queue);
-    free((void *)window.results);
+    for (int side = 0; side < SIDES; side++)
+        free((void *)window.texts[side]);
     return reading == READ_FAILED || window.refused ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -93,6 +93,11 @@ static void decide_packing(struct input *input)
 static enum reading inflate_some(struct input *input, struct buffer *bytes, const char **problem)
 {
     z_stream *stream = &input->stream;
+    /* Tapes and some uploaders pad a file with zeros, which gzip itself passes over. */
+    for (; !input->inside_member && stream->avail_in && !*stream->next_in; stream->avail_in--)
+        stream->next_in++;
+    if (!input->inside_member && !stream->avail_in)
+        return READ_OK;
     stream->next_out = (unsigned char *)buffer_reserve(bytes, CHUNK);
     stream->avail_out = CHUNK;
     int status = inflate(stream, Z_NO_FLUSH);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/common.h"
+#include "text/formats.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TOO_LONG "longer than the limit of 1 MiB; put each sentence on its own line"
@@ -26,28 +27,6 @@ void lines_close(struct lines *lines)
     buffer_free(&lines->error);
 }
 
-/* Files that people mistake for text, by their first bytes. */
-static const char *foreign_format(struct text start)
-{
-    static const struct {
-        struct text magic;
-        const char *problem;
-    } formats[] = {
-        {{"\xff\xfe\0\0", 4}, "this is UTF-32; save it as UTF-8"},
-        {{"\0\0\xfe\xff", 4}, "this is UTF-32; save it as UTF-8"},
-        {{"PK\3\4", 4}, "this is a zip archive or an office document, not plain text"},
-        {{"\3757zXZ", 5}, "this is compressed with xz; pipe it through xzcat"},
-        {{"\x28\xb5\x2f\xfd", 4}, "this is compressed with zstd; pipe it through zstdcat"},
-        {{"BZh91AY&SY", 10}, "this is compressed with bzip2; pipe it through bzcat"},
-    };
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        struct text magic = formats[i].magic;
-        if (start.size >= magic.size && memcmp(start.bytes, magic.bytes, magic.size) == 0)
-            return formats[i].problem;
-    }
-    return NULL;
-}
-
 static void decide_encoding(struct lines *lines)
 {
     struct text start = buffer_text(&lines->raw);
@@ -59,7 +38,7 @@ static void decide_encoding(struct lines *lines)
         lines->encoding = ENCODING_UTF16_LITTLE;
     if (text_starts_with(start, "\xfe\xff"))
         lines->encoding = ENCODING_UTF16_BIG;
-    const char *problem = foreign_format(start);
+    const char *problem = binary_format(start);
     if (problem) {
         lines->problem = problem;
         lines->raw.size = 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "text/fields.h"
+#include "text/formats.h"
 
 const struct flag pair_flags[] = {
     STRING(struct pair_files, sides[SOURCE], "source", "FILE", "sentences, one on each line"),
@@ -118,7 +119,7 @@ static void suspect_quoting(struct pairs *pairs, struct text row)
 }
 
 /* `filled` leaves out the empty columns that spreadsheets pad a row with. */
-static enum reading check_width(struct pairs *pairs, int64_t width, int64_t filled)
+static enum reading check_width(struct pairs *pairs, struct text row, int64_t width, int64_t filled)
 {
     if (!pairs->row_width) {
         pairs->row_width = width;
@@ -127,6 +128,12 @@ static enum reading check_width(struct pairs *pairs, int64_t width, int64_t fill
     int64_t needed = greater(pairs->layout.columns[SOURCE], pairs->layout.columns[TARGET]);
     if (width >= needed && filled <= pairs->row_width)
         return READ_OK;
+    bool is_first = pairs->first_row == pairs->files[SOURCE].number;
+    const char *format = width == 1 && is_first ? row_format(row) : NULL;
+    if (format) {
+        buffer_printf(row_error(pairs), "no tab between the columns: %s", format);
+        return READ_FAILED;
+    }
     buffer_printf(row_error(pairs), "%" PRId64 " tab-separated column%s, but ", width,
                   plural(width));
     if (width < needed)
@@ -143,10 +150,14 @@ static enum reading split_row(struct pairs *pairs, struct text row)
     bool quoted = pairs->layout.quoted;
     int64_t width = 0;
     int64_t filled = 0;
+    const struct text whole = row;
     suspect_quoting(pairs, row);
     for (bool more = true; more;) {
         int64_t size = field_size(row, quoted);
         width++;
+        if (size < 0 && !pairs->row_width && !memchr(whole.bytes, '\t', whole.size) &&
+            pairs->layout.columns[TARGET] && row_format(whole))
+            return check_width(pairs, whole, 1, 1);
         if (size < 0) {
             buffer_printf(row_error(pairs),
                           "column %" PRId64 " starts with a quotation mark but is not a quoted "
@@ -162,7 +173,7 @@ static enum reading split_row(struct pairs *pairs, struct text row)
         more = field.size < row.size;
         row = text_after(row, field.size + more);
     }
-    return check_width(pairs, width, filled);
+    return check_width(pairs, whole, width, filled);
 }
 
 /* A title in the header's place would have the real header read as a pair. */

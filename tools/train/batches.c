@@ -27,6 +27,12 @@ int64_t batches_count(const struct batches *batches)
     return divide_up(batches->pairs, batches->size);
 }
 
+struct record batches_record(const struct batches *batches, int64_t pair)
+{
+    const struct corpus *corpus = batches->corpus;
+    return corpus_record(corpus, shuffled(SPLIT_KEY, batches->first + pair, corpus->count));
+}
+
 bool batches_read(const struct batches *batches, uint64_t key, int64_t number, struct ranks ranks,
                   struct batch *batch)
 {
@@ -37,9 +43,8 @@ bool batches_read(const struct batches *batches, uint64_t key, int64_t number, s
 
     struct drawn *pool = allocate((size_t)pool_size, sizeof *pool);
     for (int64_t i = 0; i < pool_size; i++) {
-        int64_t pair =
-            batches->first + shuffled(derive_key(key, 1), pool_start + i, batches->pairs);
-        pool[i].record = corpus_record(corpus, shuffled(SPLIT_KEY, pair, corpus->count));
+        int64_t pair = shuffled(derive_key(key, 1), pool_start + i, batches->pairs);
+        pool[i].record = batches_record(batches, pair);
         pool[i].place = i;
     }
     qsort(pool, (size_t)pool_size, sizeof *pool, by_target_length);

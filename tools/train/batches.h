@@ -17,6 +17,9 @@ struct batches {
 
 int64_t batches_count(const struct batches *batches);
 
+/* The record of one of the pairs, from 0. */
+struct record batches_record(const struct batches *batches, int64_t pair);
+
 /* Replaces `batch` with this rank's share of one; false if that share is empty. */
 bool batches_read(const struct batches *batches, uint64_t key, int64_t number, struct ranks ranks,
                   struct batch *batch);

@@ -11,6 +11,7 @@ static const struct flag position_fields[] = {
     NUMBER(P, loss, "epoch-loss", 0, INFINITY, NULL),
     NUMBER(P, tokens, "epoch-tokens", 0, INFINITY, NULL),
     NUMBER(P, best_loss, "best-loss", -INFINITY, INFINITY, NULL),
+    NUMBER(P, best_score, "best-score", -INFINITY, INFINITY, NULL),
     NUMBER(P, best_epoch, "best-epoch", 0, INT32_MAX, NULL),
     NUMBER(P, rate_scale, "rate-scale", 0, 1, NULL),
     NUMBER(P, training_checksum, "training-checksum", 0, UINT32_MAX, NULL),
@@ -80,6 +81,7 @@ void checkpoint_load(struct training *training, const struct command_line *line)
     struct limits limits = training->limits;
     recipe_preset(PRESET_SMALL, &training->recipe, &training->limits); /* For what is not set. */
     training->position.epochs = UNSET;
+    training->position.best_score = NAN;
     const struct flag_group groups[] = STORED_GROUPS(training);
     if (!flags_read(groups, text) || training->position.epochs == UNSET)
         die("%s was not written by 'attn train', or by a later release of it", path);

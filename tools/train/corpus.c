@@ -3,9 +3,24 @@
 #include <zlib.h>
 
 #include "base/files.h"
+#include "train/shuffle.h"
 
-void corpus_encode(struct corpus *corpus, struct spool *text,
-                   struct tokenizer *const tokenizers[SIDES], int32_t max_length)
+/* Appends the pair's ids, and describes them. */
+static void encode_pair(const struct spool *text, const attn_translator *translator,
+                        struct ids *ids, struct record *record)
+{
+    for (int side = 0; side < SIDES; side++) {
+        size_t before = ids->count;
+        tokenize(translator, side, buffer_text(&text->sides[side]), ids);
+        record->lengths[side] = (int32_t)(ids->count - before);
+    }
+    record->source_hash = 0;
+    for (int32_t i = 0; i < record->lengths[SOURCE]; i++)
+        record->source_hash = derive_key(record->source_hash, (uint64_t)ids->at[i]);
+}
+
+void corpus_encode(struct corpus *corpus, struct spool *text, const attn_translator *translator,
+                   int32_t max_length)
 {
     *corpus = (struct corpus){
         .empty = text->empty,
@@ -14,17 +29,14 @@ void corpus_encode(struct corpus *corpus, struct spool *text,
     };
     struct record record = {0};
     struct ids ids = {0};
+    tokenize(translator, SOURCE, text_of(""), &ids);
+    int32_t empty_source = (int32_t)ids.count; /* The source prefix, and the end token. */
     spool_rewind(text);
     for (int64_t i = 0; i < text->count; i++) {
-        spool_next(text);
+        record.place = spool_next(text);
         ids.count = 0;
-        for (int side = 0; side < SIDES; side++) {
-            size_t before = ids.count;
-            tokenizer_encode(tokenizers[side], buffer_text(&text->sides[side]), &ids);
-            ids_push(&ids, END_ID);
-            record.lengths[side] = (int32_t)(ids.count - before);
-        }
-        if (lesser(record.lengths[SOURCE], record.lengths[TARGET]) == 1) {
+        encode_pair(text, translator, &ids, &record);
+        if (record.lengths[SOURCE] <= empty_source || record.lengths[TARGET] == 1) {
             corpus->empty++;
         } else if (greater(record.lengths[SOURCE], record.lengths[TARGET]) > max_length + 1) {
             corpus->overlong++;
@@ -37,18 +49,30 @@ void corpus_encode(struct corpus *corpus, struct spool *text,
             corpus->count++;
         }
     }
-    temporary_rewind(corpus->ids);
-    temporary_rewind(corpus->index);
+    temporary_seek(corpus->ids, 0);
+    corpus_rewind(corpus);
     ids_free(&ids);
 }
 
 void corpus_free(struct corpus *corpus)
 {
-    if (corpus->ids) {
+    if (corpus->ids && !corpus->borrows_ids)
         (void)fclose(corpus->ids);
+    if (corpus->index)
         (void)fclose(corpus->index);
-    }
     *corpus = (struct corpus){0};
+}
+
+void corpus_rewind(const struct corpus *corpus)
+{
+    temporary_seek(corpus->index, 0);
+}
+
+struct record corpus_next(const struct corpus *corpus)
+{
+    struct record record;
+    temporary_read(corpus->index, &record, sizeof record);
+    return record;
 }
 
 struct record corpus_record(const struct corpus *corpus, int64_t number)

@@ -17,9 +17,17 @@ enum {
 enum total {
     LOSS,
     TOKENS,
+    SCORE,
     FAILED,
     SIGNALLED,
     TOTALS
+};
+
+/* What validation made of a model. */
+struct verdict {
+    double loss;  /* Per token; 0 if there is nothing to validate on. */
+    double score; /* Of --valid-command, or NaN. */
+    bool averaged, is_better;
 };
 
 struct loop {
@@ -68,7 +76,7 @@ static bool is_finite(attn_status status)
 static void accumulate(struct training *training, double totals[TOTALS])
 {
     struct position *position = &training->position;
-    uint64_t key = derive_key(training->recipe.seed, (uint64_t)position->epochs);
+    uint64_t key = derive_key(training->recipe.trainer.seed, (uint64_t)position->epochs);
     int64_t end =
         lesser(position->batches + training->recipe.accumulate, batches_count(&training->batches));
     for (; position->batches < end; position->batches++) {
@@ -84,7 +92,7 @@ static void accumulate(struct training *training, double totals[TOTALS])
 }
 
 /* Makes the same update on every rank; false if the gradient was not finite, and was dropped. */
-static bool apply(struct training *training, const double totals[TOTALS])
+static bool apply(struct training *training, const double totals[TOTALS], double rate)
 {
     attn_gradients *gradients = attn_trainer_gradients(training->trainer);
     if (totals[FAILED] > 0) {
@@ -96,9 +104,6 @@ static bool apply(struct training *training, const double totals[TOTALS])
         check(attn_gradients_view(gradients, &view));
         ranks_sum_floats(view.data, view.shape[0]);
     }
-    double share = schedule_rate(&training->schedule, &training->recipe,
-                                 attn_trainer_updates(training->trainer) + 1);
-    double rate = training->recipe.learning_rate * share * training->position.rate_scale;
     check(attn_trainer_set_learning_rate(training->trainer, (float)rate));
     return is_finite(
         attn_trainer_update(training->context, training->trainer, (int64_t)totals[TOKENS], NULL));
@@ -111,7 +116,10 @@ static void update(struct loop *loop)
     double totals[TOTALS] = {0};
     accumulate(training, totals);
     sum_over_ranks(loop, totals);
-    if (!apply(training, totals)) {
+    double share = schedule_rate(&training->schedule, &training->recipe,
+                                 attn_trainer_updates(training->trainer) + 1);
+    double rate = training->recipe.trainer.learning_rate * share * training->position.rate_scale;
+    if (!apply(training, totals, rate)) {
         note("Skipped an update whose loss or gradient was not finite.");
         if (++loop->failures == MOST_FAILURES)
             die("the training has diverged; start again with a lower --learning-rate");
@@ -123,6 +131,7 @@ static void update(struct loop *loop)
     loop->tokens += totals[TOKENS];
     training->position.loss += totals[LOSS];
     training->position.tokens += totals[TOKENS];
+    loop->progress.learning_rate = rate;
     progress_update(&loop->progress, attn_trainer_updates(training->trainer), totals[LOSS],
                     totals[TOKENS], seconds);
 }
@@ -149,44 +158,86 @@ static double validate(struct loop *loop, const attn_model *model)
     return totals[LOSS] / totals[TOKENS];
 }
 
-static void report_epoch(const struct loop *loop, double loss, bool averaged, bool saved)
+static void report_epoch(const struct loop *loop, struct verdict verdict)
 {
-    const struct training *training = loop->training;
+    struct training *training = loop->training;
     const struct position *position = &training->position;
+    double speed = loop->tokens / fmax(loop->seconds, 1e-9);
+    double perplexity = training->validation.pairs ? exp(verdict.loss) : NAN;
     struct buffer line = {0};
     buffer_printf(&line, "epoch %" PRId64 ": %.1f s, %.0f target tokens/s, update %" PRId64,
-                  position->epochs + 1, loop->seconds, loop->tokens / fmax(loop->seconds, 1e-9),
+                  position->epochs + 1, loop->seconds, speed,
                   attn_trainer_updates(training->trainer));
     buffer_printf(&line, ", loss %.3f", position->loss / position->tokens);
     if (training->validation.pairs)
-        buffer_printf(&line, ", validation perplexity %.3f", exp(loss));
-    note("%s%s%s", line.bytes, averaged ? ", averaged" : "", saved ? ", saved" : "");
+        buffer_printf(&line, ", validation perplexity %.3f", perplexity);
+    if (!isnan(verdict.score))
+        buffer_printf(&line, ", score %g", verdict.score);
+    note("%s%s%s", line.bytes, verdict.averaged ? ", averaged" : "",
+         verdict.is_better ? ", saved" : "");
     buffer_free(&line);
+
+    struct log *log = &training->log;
+    log_begin(log, "epoch");
+    log_integer(log, "epoch", position->epochs + 1);
+    log_integer(log, "update", attn_trainer_updates(training->trainer));
+    log_number(log, "seconds", loop->seconds);
+    log_number(log, "tokens_per_second", speed);
+    log_number(log, "loss", position->loss / position->tokens);
+    log_number(log, "perplexity", perplexity);
+    log_number(log, "score", verdict.score);
+    log_switch(log, "averaged", verdict.averaged);
+    log_switch(log, "saved", verdict.is_better);
+    log_end(log);
 }
 
-/* Saves the better of the weights and their average, if it beats the model kept so far. Returns its
- * validation loss, or 0 when there is nothing to validate on. */
-static double keep_best(struct loop *loop)
+/* Rank 0 asks --valid-command for all. */
+static double score(struct loop *loop, const attn_model *model)
+{
+    double totals[TOTALS] = {0};
+    if (loop->training->ranks.own == 0)
+        totals[SCORE] = judge(loop->training, model, &caught_signal);
+    sum_over_ranks(loop, totals);
+    return totals[SCORE];
+}
+
+/* Scores decide where both models have one, so a command that fails loses no progress. */
+static bool is_better(const struct loop *loop, struct verdict verdict)
+{
+    const struct position *position = &loop->training->position;
+    if (!loop->training->validation.pairs)
+        return loop->failures == 0;
+    if (isnan(verdict.score) || isnan(position->best_score) || !isfinite(verdict.loss) ||
+        verdict.score == position->best_score)
+        return verdict.loss < position->best_loss;
+    return verdict.score > position->best_score;
+}
+
+/* Saves the better of the weights and their average, if it beats the model kept so far. */
+static struct verdict keep_best(struct loop *loop)
 {
     struct training *training = loop->training;
     bool validates = training->validation.pairs > 0;
-    double loss = validates ? validate(loop, training->model) : 0;
+    struct verdict verdict = {.loss = validates ? validate(loop, training->model) : 0,
+                              .score = NAN};
     attn_model *average = NULL;
-    bool averaged = false;
-    if (validates && training->recipe.average_decay > 0) {
+    if (validates && training->recipe.trainer.average_decay > 0) {
         check(attn_trainer_average(training->trainer, &average));
         double average_loss = validate(loop, average);
-        averaged = average_loss < loss;
-        loss = averaged ? average_loss : loss;
+        verdict.averaged = average_loss < verdict.loss;
+        verdict.loss = verdict.averaged ? average_loss : verdict.loss;
     }
+    const attn_model *model = verdict.averaged ? average : training->model;
+    if (training->valid_command && !loop->stopping)
+        verdict.score = score(loop, model);
     if (!loop->stopping) {
-        bool better = validates ? loss < training->position.best_loss : loop->failures == 0;
-        if (better && training->ranks.own == 0)
-            check(attn_model_save(averaged ? average : training->model, training->model_path));
-        report_epoch(loop, loss, averaged, better);
+        verdict.is_better = is_better(loop, verdict);
+        if (verdict.is_better && training->ranks.own == 0)
+            check(attn_model_save(model, training->model_path));
+        report_epoch(loop, verdict);
     }
     attn_model_free(average);
-    return loss;
+    return verdict;
 }
 
 static void save_checkpoint(struct loop *loop)
@@ -201,12 +252,13 @@ static void finish_epoch(struct loop *loop)
 {
     struct training *training = loop->training;
     struct position *position = &training->position;
-    double loss = keep_best(loop);
+    struct verdict verdict = keep_best(loop);
     if (loop->stopping)
         return;
     position->epochs++;
-    if (loss < position->best_loss || !training->validation.pairs) {
-        position->best_loss = loss;
+    if (verdict.is_better || !training->validation.pairs) {
+        position->best_loss = verdict.loss;
+        position->best_score = verdict.score;
         position->best_epoch = position->epochs;
     } else {
         position->rate_scale *= training->recipe.plateau_factor;
@@ -242,19 +294,29 @@ static void report_end(const struct training *training)
          training->model_path);
 }
 
+static void log_the_end(struct training *training, bool is_interrupted)
+{
+    const char *reason = out_of_patience(training) ? "patience" : "finished";
+    log_begin(&training->log, "end");
+    log_integer(&training->log, "update", attn_trainer_updates(training->trainer));
+    log_name(&training->log, "reason", is_interrupted ? "interrupted" : reason);
+    log_end(&training->log);
+}
+
 int training_run(struct training *training)
 {
     struct loop loop = {
         .training = training,
         .progress = {.epoch_updates = training->schedule.epoch_updates,
                      .last_update = training->schedule.updates,
-                     .report_updates = training->report_updates},
+                     .report_updates = training->report_updates,
+                     .log = &training->log},
     };
     catch_signals();
     /* Each rank draws its own dropout. Rank 0's seed is the recipe's, which checkpoints so keep. */
     if (training->ranks.own != 0)
-        check(attn_trainer_set_seed(
-            training->trainer, derive_key(training->recipe.seed, (uint64_t)training->ranks.own)));
+        check(attn_trainer_set_seed(training->trainer, derive_key(training->recipe.trainer.seed,
+                                                                  (uint64_t)training->ranks.own)));
     save_checkpoint(&loop);
     progress_start(&loop.progress, attn_trainer_updates(training->trainer));
 
@@ -275,6 +337,7 @@ int training_run(struct training *training)
         (void)keep_best(&loop);
     if (inside_epoch)
         save_checkpoint(&loop);
+    log_the_end(training, loop.stopping);
     if (!loop.stopping) {
         report_end(training);
         return 0;

@@ -1,30 +1,61 @@
 /* From text to a corpus, a model and a plan. */
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
-#include "text/assets.h"
 #include "train/training.h"
-#include "train/vocabulary.h"
+
+#define LEAST_SMOOTHING 0.01
 
 enum {
-    HOLDOUT_SHARE = 20,
-    LEAST_HOLDOUT = 10,      /* Fewer pairs would choose the model by chance. */
     VALIDATION_LENGTH = 250, /* So that a low --max-length does not make validation easier. */
     VALIDATION_BATCH = 64,
     SLOW_PAIRS = 100000 /* Enough for a wait that needs explaining. */
 };
 
+/* Most of byte fallback's tokens never occur. A small model that had to learn this would saturate
+ * its readout doing so, and then learn little else. So their biases start where they would end:
+ * at the odds of what label smoothing gives them against an average token that does occur. */
+static void discount_absent_tokens(struct training *training, int32_t vocabulary)
+{
+    bool *occurs = allocate((size_t)vocabulary, sizeof *occurs);
+    int32_t present = 0;
+    corpus_rewind(&training->corpus);
+    for (int64_t i = 0; i < training->corpus.count; i++) {
+        struct record record = corpus_next(&training->corpus);
+        batch_clear(&training->batch);
+        corpus_read(&training->corpus, &record, &training->batch);
+        const struct ids *ids = &training->batch.sides[TARGET].joined;
+        for (size_t at = 0; at < ids->count; at++) {
+            present += !occurs[ids->at[at]];
+            occurs[ids->at[at]] = true;
+        }
+    }
+    double smoothing = fmax(training->recipe.trainer.label_smoothing, LEAST_SMOOTHING);
+    double absent = smoothing / vocabulary;
+    float *bias = allocate((size_t)vocabulary, sizeof *bias);
+    for (int32_t id = 0; id < vocabulary; id++)
+        bias[id] = occurs[id] ? 0 : (float)log(absent / ((1 - smoothing) / present + absent));
+    attn_tensor view;
+    check(attn_parameters_set(attn_model_parameters(training->model), "decoder.output.bias",
+                              attn_tensor_1d(&view, ATTN_FLOAT32, bias, vocabulary)));
+    free(bias);
+    free(occurs);
+}
+
 static void create_trainer(struct training *training)
 {
     struct recipe *recipe = &training->recipe;
     check(attn_parameters_initialize(attn_model_parameters(training->model), recipe->initialization,
-                                     recipe->seed));
-    attn_trainer_options options = recipe_trainer(recipe);
-    check(attn_trainer_create(training->model, &options, &training->trainer));
+                                     recipe->trainer.seed));
+    attn_model_options model = {.size = sizeof model};
+    check(attn_model_get_options(training->model, &model));
+    if (recipe->text_rules)
+        discount_absent_tokens(training, model.target_vocabulary);
+    attn_trainer_options options = {.size = sizeof options};
+    check(attn_trainer_create(training->model, &recipe->trainer, &training->trainer));
     check(attn_trainer_get_options(training->trainer, &options));
-    recipe->learning_rate = options.learning_rate;
+    recipe->trainer.learning_rate = options.learning_rate;
 
     const struct flag_group groups[] = {RECIPE_GROUPS(recipe), {0}};
     struct buffer text = {0};
@@ -33,33 +64,12 @@ static void create_trainer(struct training *training)
     buffer_free(&text);
 }
 
-static void create_model(struct training *training, struct spool *text,
-                         struct tokenizer *tokenizers[SIDES])
-{
-    struct buffer bytes[SIDES] = {0};
-    note("Learning the vocabulary from %" PRId64 " pair%s.", text->count, plural(text->count));
-    if (training->ranks.own == 0)
-        vocabulary_learn(text, &training->recipe, bytes);
-    for (int side = 0; side < SIDES; side++) {
-        ranks_broadcast(&bytes[side]);
-        tokenizers[side] = vocabulary_load(&bytes[side]);
-    }
-    attn_model_options options = recipe_model(&training->recipe, tokenizer_size(tokenizers[SOURCE]),
-                                              tokenizer_size(tokenizers[TARGET]));
-    check(attn_model_create(&options, &training->model));
-    for (int side = 0; side < SIDES; side++) {
-        assets_store(training->model, side, buffer_text(&bytes[side]), tokenizers[side]);
-        buffer_free(&bytes[side]);
-    }
-}
-
-/* Consumes the text. */
-static void encode(struct corpus *corpus, struct spool *text, struct tokenizer *tokenizers[SIDES],
+static void encode(struct corpus *corpus, struct spool *text, const attn_translator *translator,
                    int32_t max_length)
 {
     if (text->count >= SLOW_PAIRS)
         note("Encoding %" PRId64 " pairs.", text->count);
-    corpus_encode(corpus, text, tokenizers, max_length);
+    corpus_encode(corpus, text, translator, max_length);
     if (corpus->empty)
         note("%s: skipped %" PRId64 " pair%s with an empty side.", text->name, corpus->empty,
              plural(corpus->empty));
@@ -68,79 +78,58 @@ static void encode(struct corpus *corpus, struct spool *text, struct tokenizer *
              plural(corpus->overlong), max_length);
     if (corpus->count == 0)
         die("%s: no pair is left%s", text->name, corpus->overlong ? "; see --max-length" : "");
-    spool_free(text);
 }
 
-static void read_corpora(struct training *training, struct tokenizer *tokenizers[SIDES])
+static void read_text(struct training *training, struct spool *text)
 {
     struct pair_files *given = &training->validation_files;
-    bool validates = given->tsv || given->sides[SOURCE] || given->sides[TARGET];
     given->columns = training->files.columns;
     given->header = training->files.header;
     given->quoted = training->files.quoted;
     struct pair_layout layout = pairs_locate(&training->files, "");
-    struct spool text = {0};
-    struct spool validation_text = {0};
-    if (validates) { /* First, as it is short: its faults are then reported at once. */
+    /* First, as it is short: its faults are then reported at once. */
+    if (given->tsv || given->sides[SOURCE] || given->sides[TARGET]) {
         struct pair_layout validation_layout = pairs_locate(given, "valid-");
-        spool_fill(&validation_text, &validation_layout);
+        spool_fill(&training->validation_text, &validation_layout, true);
     }
-    spool_fill(&text, &layout);
+    spool_fill(text, &layout, false);
+}
 
-    if (training->model)
-        for (int side = 0; side < SIDES; side++)
-            tokenizers[side] = assets_load(training->model, side, training->checkpoint_path.bytes);
-    else
-        create_model(training, &text, tokenizers);
-
+static void encode_text(struct training *training, struct spool *text)
+{
+    attn_translator *translator = translator_of(training->model, training->checkpoint_path.bytes);
     int32_t max_length = training->recipe.max_length;
-    encode(&training->corpus, &text, tokenizers, max_length);
-    if (validates)
-        encode(&training->validation_corpus, &validation_text, tokenizers,
+    encode(&training->corpus, text, translator, max_length);
+    if (training->validation_text.count)
+        encode(&training->validation_corpus, &training->validation_text, translator,
                (int32_t)greater(max_length, VALIDATION_LENGTH));
+    attn_translator_free(translator);
+}
+
+static void start_anew(struct training *training, struct spool *text)
+{
+    struct vocabulary vocabulary;
+    training->model = vocabulary_create_model(&vocabulary, text, &training->recipe,
+                                              &training->given, training->ranks);
+    encode_text(training, text);
+    vocabulary_finish(&vocabulary, training->model, &training->corpus);
+    create_trainer(training);
+    training->position = (struct position){
+        .best_loss = INFINITY,
+        .best_score = NAN,
+        .rate_scale = 1,
+        .training_checksum = training->corpus.checksum,
+        .validation_checksum = training->validation_corpus.checksum,
+    };
 }
 
 static void plan_batches(struct training *training)
 {
     const struct recipe *recipe = &training->recipe;
-    const struct corpus *corpus = &training->corpus;
-    const struct corpus *given = &training->validation_corpus;
-    int64_t held = given->count ? 0 : lesser(recipe->holdout, corpus->count / HOLDOUT_SHARE);
-    if (held < lesser(recipe->holdout, LEAST_HOLDOUT))
-        held = 0;
-    training->schedule = schedule_plan(recipe, &training->limits, corpus->count - held);
-    training->batches = (struct batches){
-        .corpus = corpus,
-        .first = held,
-        .pairs = corpus->count - held,
-        .size = training->schedule.batch,
-        .sorted = recipe->sort_batches,
-    };
-    training->validation = (struct batches){
-        .corpus = held ? corpus : given,
-        .pairs = held ? held : given->count,
-        .size = lesser(recipe->batch, VALIDATION_BATCH),
-        .sorted = recipe->sort_batches,
-    };
-}
-
-static void save_holdout(struct training *training, struct tokenizer *tokenizers[SIDES])
-{
-    struct batches pairs = training->validation;
-    pairs.size = pairs.sorted = 1;
-    struct buffer text = {0};
-    for (int64_t i = 0; i < pairs.pairs; i++) {
-        (void)batches_read(&pairs, 0, i, (struct ranks){.count = 1}, &training->batch);
-        for (int side = 0; side < SIDES; side++) {
-            const struct ids *ids = &training->batch.sides[side].joined;
-            tokenizer_decode(tokenizers[side], ids->at, ids->count - 1, &text);
-            buffer_append(&text, text_of(side == SOURCE ? "\t" : "\n"));
-        }
-    }
-    FILE *file = fopen(training->holdout_path, "w");
-    if (!file || fputs(buffer_text(&text).bytes, file) < 0 || fclose(file) != 0)
-        die("cannot write %s: %s", training->holdout_path, strerror(errno));
-    buffer_free(&text);
+    training->schedule = schedule_plan(recipe, &training->limits, training->batches.pairs);
+    training->batches.size = training->schedule.batch;
+    training->validation.size = lesser(recipe->batch, VALIDATION_BATCH);
+    training->batches.sorted = training->validation.sorted = recipe->sort_batches;
 }
 
 static void require_same_text(const struct training *training)
@@ -169,7 +158,7 @@ static void require_ranks_agree(const struct training *training)
     buffer_free(&first);
 }
 
-static void describe(const struct training *training)
+static void describe(struct training *training)
 {
     attn_model_options options = {.size = sizeof options};
     attn_tensor gradients;
@@ -187,31 +176,42 @@ static void describe(const struct training *training)
     if (training->validation.pairs)
         note("Validating on %" PRId64 " pair%s%s.", training->validation.pairs,
              plural(training->validation.pairs),
-             training->batches.first ? " held out from the training text" : "");
+             training->validation_corpus.count ? "" : " held out from the training text");
     else
         note("Nothing to validate on: the latest model will be kept.");
+
+    struct log *log = &training->log;
+    log_begin(log, "start");
+    log_integer(log, "pairs", training->batches.pairs);
+    log_integer(log, "validation_pairs", training->validation.pairs);
+    log_integer(log, "parameters", gradients.shape[0]);
+    log_integer(log, "batch", training->batches.size);
+    log_integer(log, "update", attn_trainer_updates(training->trainer));
+    log_integer(log, "updates", training->schedule.updates);
+    log_integer(log, "epochs",
+                divide_up(training->schedule.updates, training->schedule.epoch_updates));
+    log_end(log);
 }
 
 void training_prepare(struct training *training)
 {
-    struct tokenizer *tokenizers[SIDES];
-    read_corpora(training, tokenizers);
+    struct spool text = {0};
+    read_text(training, &text);
     if (training->trainer) {
+        given_text_require_same(&training->given, training->model, training->checkpoint_path.bytes);
+        encode_text(training, &text);
         require_same_text(training);
     } else {
-        create_trainer(training);
-        training->position = (struct position){
-            .best_loss = INFINITY,
-            .rate_scale = 1,
-            .training_checksum = training->corpus.checksum,
-            .validation_checksum = training->validation_corpus.checksum,
-        };
+        start_anew(training, &text);
     }
     require_ranks_agree(training);
+    holdout_choose(training, &text);
+    spool_free(&text);
+    if (training->valid_command && !training->validation.pairs)
+        die("--valid-command needs text to validate on, and there is too little to hold any out; "
+            "give --valid-source and --valid-target");
     plan_batches(training);
     if (training->holdout_path && training->ranks.own == 0)
-        save_holdout(training, tokenizers);
-    for (int side = 0; side < SIDES; side++)
-        tokenizer_free(tokenizers[side]);
+        holdout_save(training);
     describe(training);
 }

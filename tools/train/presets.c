@@ -1,101 +1,42 @@
-/* The recipes. `small` and `paper` never change; the default may improve between releases. */
-#include <math.h>
-
+/* The recipes, as values of their flags. What they leave out is zero, or the library's default.
+ * `small` and `paper` never change; the default may improve between releases. */
 #include "train/recipe.h"
 
-/* What all recipes start from: zero, but for these. */
-#define COMMON                                                                                     \
-    .seed = 1, .source_tokenizer = UNSET, .tokenizer_sample = 200000, .holdout = 1000,             \
-    .encoder_layers = 1, .decoder_layers = 1, .score = ATTN_SCORE_ADDITIVE, .heads = 1,            \
-    .sort_batches = 20, .accumulate = 1, .beta1 = NAN, .beta2 = NAN, .epsilon = NAN,               \
-    .clip_norm = 1, .plateau_factor = 1
+static const char common[] = "seed=1 tokenizer-sample=200000 holdout=1000 sort-batches=20 "
+                             "accumulate=1 plateau-factor=1";
 
-static const struct {
-    struct recipe recipe;
-    struct limits limits;
-} presets[] = {
-    [PRESET_DEFAULT].recipe =
-        {
-            COMMON,
-            .tokenizer = TOKENIZER_BPE,
-            .vocabulary = 5000,
-            .merges_per_pair = 0.25F,
-            .max_length = 200,
-            .embedding_dim = 256,
-            .encoder_dim = 256,
-            .readout_dim = UNSET,
-            .cell = ATTN_CELL_GRU,
-            .wiring = ATTN_WIRING_CONDITIONAL,
-            .readout = ATTN_ACTIVATION_TANH,
-            .first_state = ATTN_FIRST_MEAN,
-            .tie_output = true,
-            .batch = 64,
-            .min_batches = 100,
-            .optimizer = ATTN_OPTIMIZER_ADAM,
-            .learning_rate = 0.002F,
-            .label_smoothing = 0.1F,
-            .embedding_dropout = 0.3F,
-            .annotation_dropout = 0.2F,
-            .readout_dropout = 0.3F,
-            .average_decay = 0.998F,
-            .schedule_epochs = 16,
-            .min_updates = 3000,
-            .warmup = 200,
-            .decay = DECAY_LINEAR,
-            .final_rate = 0.05F,
-        },
-    [PRESET_DEFAULT].limits = {.patience = 5},
+static const char *const presets[] = {
+    [PRESET_DEFAULT] =
+        "tokenizer=bpe vocab=5000 merges-per-pair=0.25 text-rules=yes max-length=200 "
+        "holdout-by=source embedding-dim=256 encoder-dim=256 cell=gru wiring=conditional "
+        "readout=tanh first-state=mean tie-output=yes batch=64 min-batches=100 optimizer=adam "
+        "learning-rate=0.002 label-smoothing=0.1 embedding-dropout=0.3 annotation-dropout=0.2 "
+        "readout-dropout=0.3 average-decay=0.998 schedule-epochs=16 min-updates=3000 warmup=200 "
+        "decay=linear final-rate=0.05 patience=5",
 
     /* RNNsearch at a quarter of the paper's width, on subwords, with Adam and dropout. */
-    [PRESET_SMALL].recipe =
-        {
-            COMMON,
-            .tokenizer = TOKENIZER_BPE,
-            .vocabulary = 5000,
-            .max_length = 250,
-            .embedding_dim = 256,
-            .encoder_dim = 256,
-            .readout_dim = UNSET,
-            .cell = ATTN_CELL_GRU,
-            .wiring = ATTN_WIRING_BAHDANAU,
-            .readout = ATTN_ACTIVATION_MAXOUT,
-            .first_state = ATTN_FIRST_BRIDGE,
-            .fixed_context = ATTN_FIXED_BOTH,
-            .batch = 64,
-            .optimizer = ATTN_OPTIMIZER_ADAM,
-            .learning_rate = 0.001F,
-            .label_smoothing = 0.1F,
-            .embedding_dropout = 0.3F,
-            .readout_dropout = 0.3F,
-            .schedule_epochs = 10,
-        },
+    [PRESET_SMALL] =
+        "tokenizer=bpe vocab=5000 max-length=250 embedding-dim=256 encoder-dim=256 cell=gru "
+        "wiring=bahdanau readout=maxout first-state=bridge fixed-context=both batch=64 "
+        "optimizer=adam learning-rate=0.001 label-smoothing=0.1 embedding-dropout=0.3 "
+        "readout-dropout=0.3 schedule-epochs=10",
 
     /* RNNsearch-50 of Bahdanau, Cho and Bengio 2015. */
-    [PRESET_PAPER].recipe =
-        {
-            COMMON,
-            .tokenizer = TOKENIZER_WORD,
-            .vocabulary = 30000,
-            .max_length = 50,
-            .embedding_dim = 620,
-            .encoder_dim = 1000,
-            .readout_dim = 500,
-            .cell = ATTN_CELL_GRU_RESET_BEFORE,
-            .wiring = ATTN_WIRING_BAHDANAU,
-            .readout = ATTN_ACTIVATION_MAXOUT,
-            .first_state = ATTN_FIRST_BRIDGE,
-            .fixed_context = ATTN_FIXED_FORWARD,
-            .initialization = ATTN_INITIALIZE_PAPER,
-            .batch = 80,
-            .optimizer = ATTN_OPTIMIZER_ADADELTA,
-            .learning_rate = 1,
-            .schedule_epochs = 5,
-        },
+    [PRESET_PAPER] =
+        "tokenizer=word vocab=30000 max-length=50 embedding-dim=620 encoder-dim=1000 "
+        "readout-dim=500 cell=gru_reset_before wiring=bahdanau readout=maxout first-state=bridge "
+        "fixed-context=forward initialization=paper batch=80 optimizer=adadelta learning-rate=1 "
+        "schedule-epochs=5",
 };
 
 void recipe_preset(int32_t preset, struct recipe *recipe, struct limits *limits)
 {
-    *recipe = presets[preset].recipe;
-    *limits = presets[preset].limits;
-    recipe->preset = preset;
+    *recipe = (struct recipe){.preset = preset, .source_tokenizer = UNSET};
+    *limits = (struct limits){0};
+    check(attn_model_options_init(&recipe->model, sizeof recipe->model));
+    check(attn_trainer_options_init(&recipe->trainer, sizeof recipe->trainer));
+    recipe->model.readout_dim = UNSET;
+    const struct flag_group groups[] = {RECIPE_GROUPS(recipe), {NULL, limit_flags, limits}, {0}};
+    if (!flags_read(groups, text_of(common)) || !flags_read(groups, text_of(presets[preset])))
+        die("a preset has a value that is no flag's");
 }

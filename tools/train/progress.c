@@ -12,6 +12,7 @@
 
 #define FADING 0.95
 #define BAR_SECONDS 0.1
+#define LOG_SECONDS 0.5
 #define LINE_SECONDS 15.0
 
 enum {
@@ -35,12 +36,31 @@ void progress_start(struct progress *progress, int64_t updates)
     progress->shown = progress->on_terminal ? 0 : progress->started;
 }
 
-static void append_figures(const struct progress *progress, int64_t updates, struct buffer *text)
+/* By the wall clock, so that validating and saving count too. */
+static double seconds_left(const struct progress *progress, int64_t updates)
 {
-    /* By the wall clock, so that validating and saving count too. */
     double each =
         (clock_seconds() - progress->started) / (double)(updates - progress->first_update);
-    double seconds = each * (double)(progress->last_update - updates);
+    return each * (double)(progress->last_update - updates);
+}
+
+static void log_figures(const struct progress *progress, int64_t updates)
+{
+    struct log *log = progress->log;
+    log_begin(log, "update");
+    log_integer(log, "update", updates);
+    log_integer(log, "updates", progress->last_update);
+    log_integer(log, "epoch", divide_up(updates, progress->epoch_updates));
+    log_number(log, "loss", progress->loss / progress->tokens);
+    log_number(log, "learning_rate", progress->learning_rate);
+    log_number(log, "tokens_per_second", progress->tokens / progress->seconds);
+    log_number(log, "seconds_left", seconds_left(progress, updates));
+    log_end(log);
+}
+
+static void append_figures(const struct progress *progress, int64_t updates, struct buffer *text)
+{
+    double seconds = seconds_left(progress, updates);
     buffer_printf(text, "loss %.3f, %.0f tokens/s, ", progress->loss / progress->tokens,
                   progress->tokens / progress->seconds);
     if (seconds >= 48 * 3600) {
@@ -98,6 +118,10 @@ void progress_update(struct progress *progress, int64_t updates, double loss, do
     bool line_due = progress->report_updates
                         ? updates % progress->report_updates == 0
                         : !progress->on_terminal && now - progress->shown >= LINE_SECONDS;
+    if (progress->report_updates ? line_due : now - progress->logged >= LOG_SECONDS) {
+        progress->logged = now;
+        log_figures(progress, updates);
+    }
     if (!bar_due && !line_due)
         return;
     progress->shown = now;

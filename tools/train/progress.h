@@ -2,17 +2,18 @@
 #ifndef TOOLS_TRAIN_PROGRESS_H
 #define TOOLS_TRAIN_PROGRESS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "train/log.h"
 
 struct progress {
     /* Set by the caller. */
     int64_t epoch_updates, last_update;
     int64_t report_updates; /* A plain line after every so many; 0 to go by the clock. */
+    struct log *log;
+    double learning_rate; /* Of the last update. */
 
     bool on_terminal;
     int64_t first_update;
-    double started, shown;
+    double started, shown, logged;
     double loss, tokens, seconds; /* Sums in which old updates fade. */
 };
 

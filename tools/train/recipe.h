@@ -31,29 +31,32 @@ enum {
     UNSET = -1
 };
 
-/* recipe_flags.c describes each field. */
+enum holdout_unit {
+    HOLDOUT_BY_PAIR,
+    HOLDOUT_BY_SOURCE
+};
+
+/* The flags that the model was trained with, as lines NAME=VALUE. */
+#define RECIPE_ASSET "training.recipe"
+
+/* recipe_flags.c describes each field. An option of the library's needs only its row there. */
 struct recipe {
     int32_t preset;
-    uint64_t seed;
 
     int32_t tokenizer, source_tokenizer;
     int32_t vocabulary;
     float merges_per_pair;
-    bool joint_vocabulary;
+    bool joint_vocabulary, text_rules;
     int32_t tokenizer_sample;
     int32_t max_length;
-    int32_t holdout;
+    int32_t holdout, holdout_unit;
 
-    int32_t embedding_dim, encoder_dim, decoder_dim, attention_dim, readout_dim;
-    int32_t encoder_layers, decoder_layers;
-    int32_t cell, wiring, score, mode, heads, readout, first_state, fixed_context;
-    bool unidirectional, tie_output, tie_source;
+    attn_model_options model;                    /* But for its vocabularies and flags. */
+    bool unidirectional, tie_output, tie_source; /* Its flags. */
     int32_t initialization;
 
+    attn_trainer_options trainer; /* Its seed is the whole training's. */
     int32_t batch, min_batches, sort_batches, accumulate;
-    int32_t optimizer, estimator;
-    float learning_rate, beta1, beta2, epsilon, weight_decay, clip_norm;
-    float label_smoothing, embedding_dropout, annotation_dropout, readout_dropout, average_decay;
 
     int32_t schedule_epochs, min_updates, warmup, decay;
     float final_rate, plateau_factor;
@@ -86,9 +89,8 @@ void recipe_reconcile(struct recipe *recipe, const struct command_line *line);
 
 attn_model_options recipe_model(const struct recipe *recipe, int32_t source_vocabulary,
                                 int32_t target_vocabulary);
-attn_trainer_options recipe_trainer(const struct recipe *recipe);
 
-/* The inverse of recipe_model(), for the fields of model_flags that a model's options hold. */
+/* The inverse of recipe_model(). */
 struct recipe recipe_of_model(const attn_model_options *options);
 
 #endif

@@ -1,8 +1,11 @@
 #include "train/spool.h"
 
-#include "base/files.h"
+#include <inttypes.h>
 
-static void add_pair(struct spool *spool, const struct text sides[SIDES])
+#include "base/files.h"
+#include "train/drift.h"
+
+void spool_add(struct spool *spool, const struct text sides[SIDES])
 {
     for (int side = 0; side < SIDES; side++) {
         uint32_t size = (uint32_t)sides[side].size;
@@ -13,40 +16,59 @@ static void add_pair(struct spool *spool, const struct text sides[SIDES])
     spool->count++;
 }
 
-void spool_fill(struct spool *spool, const struct pair_layout *layout)
+void spool_fill(struct spool *spool, const struct pair_layout *layout, bool keeps_lines)
 {
     struct pairs pairs;
     if (!pairs_open(&pairs, layout))
         die("%s", pairs.error.bytes);
     *spool = (struct spool){.name = pairs_name(&pairs, SOURCE), .file = temporary_open()};
+    struct drift drift = {0};
+    bool has_text = false;
     enum reading reading;
     while ((reading = pairs_next(&pairs, true)) == READ_OK) {
-        if (is_blank(pairs.sides[SOURCE]) || is_blank(pairs.sides[TARGET]))
-            spool->empty++;
+        bool is_whole = !is_blank(pairs.sides[SOURCE]) && !is_blank(pairs.sides[TARGET]);
+        has_text = has_text || is_whole;
+        if (is_whole)
+            drift_add(&drift, pairs.number, pairs.sides);
+        if (is_whole || keeps_lines)
+            spool_add(spool, pairs.sides);
         else
-            add_pair(spool, pairs.sides);
+            spool->empty++;
     }
     if (reading == READ_FAILED)
         die("%s", pairs.error.bytes);
-    if (spool->count == 0)
+    if (!has_text)
         die("%s: no pair has text on both sides", spool->name);
+    if (drift.is_found)
+        note("%s: from about line %" PRId64 ", the lengths of sources and targets do not go "
+             "together. Check that line N of one side is the translation of line N of the other.",
+             spool->name, drift.since);
     pairs_close(&pairs);
 }
 
 void spool_rewind(struct spool *spool)
 {
-    temporary_rewind(spool->file);
+    spool_seek(spool, 0);
 }
 
-void spool_next(struct spool *spool)
+void spool_seek(struct spool *spool, int64_t place)
 {
+    temporary_seek(spool->file, place);
+    spool->place = place;
+}
+
+int64_t spool_next(struct spool *spool)
+{
+    int64_t place = spool->place;
     for (int side = 0; side < SIDES; side++) {
         uint32_t size = 0;
         temporary_read(spool->file, &size, sizeof size);
         spool->sides[side].size = 0;
         temporary_read(spool->file, buffer_reserve(&spool->sides[side], size), size);
         spool->sides[side].size = size;
+        spool->place += (int64_t)sizeof size + size;
     }
+    return place;
 }
 
 void spool_free(struct spool *spool)

@@ -27,10 +27,16 @@ static const struct flag validation_flags[] = {
     {0},
 };
 
+static const struct flag judge_flags[] = {
+    STRING(T, valid_command, "valid-command", "COMMAND",
+           "reads their translations and prints a score; the highest chooses the model"),
+    {0},
+};
+
 static const struct flag output_flags[] = {
     STRING(T, model_path, "model", "FILE", "the model to write; checkpoints go to FILE.checkpoint"),
-    STRING(T, holdout_path, "save-holdout", "FILE",
-           "write the pairs validated on, tab-separated, as the tokenizers normalise them"),
+    STRING(T, holdout_path, "save-holdout", "FILE", "write the pairs validated on, tab-separated"),
+    STRING(T, log.path, "log", "FILE", "write the training's figures as JSON Lines"),
     SWITCH(T, resume, "resume", "go on from the checkpoint, or start if there is nothing yet"),
     SWITCH(T, overwrite, "overwrite", "replace an existing model and checkpoint"),
     NUMBER(T, checkpoint_seconds, "checkpoint-seconds", 0, 1e9,
@@ -45,6 +51,8 @@ static void parse(struct command_line *line, struct training *training,
     const struct flag_group groups[] = {
         {"Text", pair_flags, &training->files},
         {NULL, validation_flags, &training->validation_files},
+        {NULL, judge_flags, training},
+        {NULL, given_text_flags, &training->given},
         {"Output", output_flags, training},
         {"Stopping", limit_flags, &training->limits},
         {"Computation", compute_flags, compute},
@@ -68,7 +76,7 @@ static void parse(struct command_line *line, struct training *training,
 
 /* The path of each text flag, or NULL where it was not given. */
 struct inputs {
-    const char *paths[6];
+    const char *paths[8];
 };
 
 static struct inputs inputs_of(const struct training *training)
@@ -76,7 +84,9 @@ static struct inputs inputs_of(const struct training *training)
     const struct pair_files *text = &training->files;
     const struct pair_files *validation = &training->validation_files;
     return (struct inputs){{text->sides[SOURCE], text->sides[TARGET], text->tsv,
-                            validation->sides[SOURCE], validation->sides[TARGET], validation->tsv}};
+                            validation->sides[SOURCE], validation->sides[TARGET], validation->tsv,
+                            training->given.tokenizers[SOURCE],
+                            training->given.tokenizers[TARGET]}};
 }
 
 /* Two readers of one pipe would each get a part of it. */
@@ -98,6 +108,28 @@ static void require_safe_to_write(const struct training *training, const char *p
     for (size_t i = 0; i < COUNT_OF(inputs.paths); i++)
         require_distinct(path, inputs.paths[i]);
     require_writable(path);
+}
+
+/* The log may be a pipe or a device. Once it exists, any other spelling of its path shows. */
+static void open_log(struct training *training)
+{
+    const char *path = training->log.path;
+    const char *others[] = {training->model_path, training->checkpoint_path.bytes,
+                            training->holdout_path};
+    struct inputs inputs = inputs_of(training);
+    for (size_t i = 0; i < COUNT_OF(inputs.paths); i++)
+        require_distinct(path, inputs.paths[i]);
+    bool is_new = !file_exists(path);
+    log_open(&training->log);
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (!is_same_file(path, others[i]))
+            continue;
+        if (is_new)
+            (void)remove(path);
+        die_of_usage("--log %s is another output of this command", path);
+    }
+    if (!training->resume)
+        log_empty(&training->log, training->overwrite);
 }
 
 static void check_outputs(const struct training *training, bool resuming)
@@ -141,8 +173,13 @@ static void start(struct training *training, const struct command_line *line)
         recipe_reconcile(&training->recipe, line);
         check_model(&training->recipe);
     }
+    given_text_read(&training->given);
+    if (!resuming && training->recipe.joint_vocabulary)
+        given_text_share(&training->given);
     if (training->ranks.own == 0)
         check_outputs(training, resuming);
+    if (training->ranks.own == 0 && training->log.path)
+        open_log(training);
     double resumers = resuming;
     ranks_sum_doubles(&resumers, 1);
     if (resumers > 0 && !resuming)
@@ -160,6 +197,10 @@ static void release(struct training *training)
     batch_free(&training->batch);
     corpus_free(&training->corpus);
     corpus_free(&training->validation_corpus);
+    corpus_free(&training->held_corpus);
+    spool_free(&training->validation_text);
+    log_close(&training->log);
+    given_text_free(&training->given);
     attn_trainer_free(training->trainer);
     attn_model_free(training->model);
     attn_context_free(training->context);

@@ -7,10 +7,12 @@ from ctypes import (
     CFUNCTYPE,
     POINTER,
     Structure,
+    c_char_p,
     c_double,
     c_float,
     c_int32,
     c_int64,
+    c_size_t,
     c_uint32,
     c_uint64,
     c_void_p,
@@ -77,6 +79,10 @@ SEARCH_FLAGS = ("sample", "keep_weights")
 SEARCH_ARGS_FLAGS = ("are_logits",)
 STATE_PART = ("hidden", "cell", "context", "weights", "weight_sum", "combined")
 TYPE = ("", "float32", "int32", "int64", "bool", "float16", "bfloat16", "float64", "uint8")
+TEXT_SIDE = ("source", "target")
+TEXT_RULE = ("auto", "off", "on")
+TEXT_FLAGS = ("weights", "links", "skip_long")
+TEXT_RESULT_FLAGS = ("cut_off", "too_long", "split", "unsplit", "lowered")
 ESTIMATOR = ("straight_through", "reinforce")
 
 
@@ -403,6 +409,66 @@ class StateArgs(Struct):
         ("items", POINTER(Tensor)),
         ("streams", POINTER(Tensor)),
         ("hidden", POINTER(Tensor)),
+    )
+
+
+class TextOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("split", c_int32),
+        ("lower", c_int32),
+        ("carry", c_int32),
+        ("batch", c_int32),
+        ("max_tokens", c_int32),
+        ("timeout", c_float),
+        ("search", POINTER(SearchOptions)),
+        ("source_prefix", c_char_p),
+        ("stream", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_size_t)),
+        ("user", c_void_p),
+    )
+    enums = (("split", TEXT_RULE), ("lower", TEXT_RULE), ("carry", TEXT_RULE))
+
+
+class Texts(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("count", c_int32),
+        ("sources", POINTER(c_char_p)),
+        ("targets", POINTER(c_char_p)),
+        ("source_sizes", c_void_p),
+        ("target_sizes", c_void_p),
+    )
+
+
+class TextResult(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("score", c_float),
+        ("log_probability", c_float),
+        ("text_size", c_int32),
+        ("length", c_int32),
+        ("source_length", c_int32),
+        ("word_count", c_int32),
+        ("source_word_count", c_int32),
+        ("carried_count", c_int32),
+        ("respelt_count", c_int32),
+        ("lost_count", c_int32),
+        ("text", c_char_p),
+        ("tokens", c_void_p),
+        ("token_scores", c_void_p),
+        ("spans", c_void_p),
+        ("source_tokens", c_void_p),
+        ("source_spans", c_void_p),
+        ("weights", c_void_p),
+        ("words", c_void_p),
+        ("source_words", c_void_p),
+        ("links", c_void_p),
+        ("link_weights", c_void_p),
+        ("carried", c_void_p),
+        ("respelt", c_void_p),
+        ("lost", c_void_p),
     )
 
 

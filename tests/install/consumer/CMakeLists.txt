@@ -11,3 +11,7 @@ add_executable(shared main.c)
 target_link_libraries(shared attn::attn)
 add_executable(static main.c)
 target_link_libraries(static attn::static)
+
+find_package(attn 1.1 REQUIRED COMPONENTS text)
+add_executable(text text.c)
+target_link_libraries(text attn::text)

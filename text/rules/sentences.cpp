@@ -1,0 +1,158 @@
+// Unicode's sentence breaks, less those that would cut a sentence in two.
+#include "rules/sentences.h"
+
+#include <algorithm>
+
+namespace attn
+{
+namespace
+{
+
+bool is_terminal(UChar32 code)
+{
+    if (code < 0x80)
+        return code == '.' || code == '!' || code == '?';
+    return u_hasBinaryProperty(code, UCHAR_S_TERM);
+}
+
+// One past the last letter or number.
+size_t wordy_end(const Line &line)
+{
+    size_t end = line.size();
+    while (end && !is_wordy(line[end - 1].code))
+        end--;
+    return end;
+}
+
+// What ICU is shown: a unit for each character. Markup passes for a word, and a closing tag for a
+// bracket. ICU ends no sentence before a small letter, so a line that has no capitals is given
+// some. Nor does it take a line break for a space.
+std::u16string disguised(const Line &line, const std::vector<Markup> &markup)
+{
+    std::u16string text;
+    bool has_capitals = false;
+    for (const Character &each : line) {
+        UChar32 code = is_space(each.code) ? ' ' : each.code;
+        if (code > 0xffff)
+            code = is_wordy(code) ? 0x4e00 : '*';
+        text += static_cast<char16_t>(code);
+    }
+    for (const Markup &each : markup)
+        std::fill(&text[each.first], &text[each.end], each.depth < 0 ? u')' : u'\u4e00');
+    for (char16_t unit : text)
+        has_capitals = has_capitals || u_isupper(unit);
+    for (char16_t &unit : text)
+        unit = has_capitals ? unit : static_cast<char16_t>(u_toupper(unit));
+    return text;
+}
+
+bool is_listed(std::string_view list, Line word)
+{
+    for (Character &each : word)
+        each.code = u_tolower(each.code);
+    return list.find(" " + utf8_of(word) + " ") != std::string_view::npos;
+}
+
+// The lists serve where the training text taught nothing better.
+bool is_abbreviation(const Line &word, bool is_cased, const Rules &rules)
+{
+    constexpr std::string_view titles = " mr mrs ms dr prof st mt jr sr sra srta sig mme mlle mm "
+                                        "hr fr gen gov sen rev capt col lt sgt nr ";
+    if (word.empty())
+        return false;
+    // An initial, or the last of several as in "U.S." or "p.m.".
+    bool is_last_alone = word.size() == 1 || word[word.size() - 2].code == '.';
+    if (is_last_alone && u_hasBinaryProperty(word.back().code, UCHAR_CASED))
+        return word.size() > 1 || word[0].code != 'I';
+    return rules.abbreviations.count(utf8_of(word)) || is_listed(" vs cf ca approx bzw ", word) ||
+           ((!is_cased || u_isupper(word[0].code)) && is_listed(titles, word));
+}
+
+// "1." heads an item of a list. `first` is where the sentence began.
+bool is_numbering(const Line &line, size_t first, size_t end)
+{
+    return std::none_of(&line[first], &line[end],
+                        [](const Character &each) { return u_isalpha(each.code); });
+}
+
+bool is_break(const Line &line, std::u16string_view shown, size_t first, size_t at,
+              const Rules &rules)
+{
+    UChar32 before = line[at - 1].code;
+    bool at_tag = before == '>' || line[at].code == '<';
+    if (before < 0x80 && !is_space(before) && !at_tag)
+        return false;
+    constexpr size_t most_marks = 64;
+    size_t next = at;
+    while (!is_wordy(line[next].code) && next < at + most_marks)
+        next++;
+    Line word = stopped_word(line, at);
+    bool is_cased = u_isupper(line[next].code);
+    return is_wordy(line[next].code) && !u_islower(shown[next]) &&
+           !is_abbreviation(word, is_cased, rules) &&
+           (word.empty() || !is_numbering(line, first, at));
+}
+
+} // namespace
+
+Splitter::Splitter()
+{
+    UErrorCode status = U_ZERO_ERROR;
+    original.reset(ubrk_open(UBRK_SENTENCE, "root", nullptr, 0, &status));
+    check_icu(status);
+}
+
+std::vector<size_t> Splitter::breaks(const Line &line, const Rules &rules) const
+{
+    std::vector<size_t> found;
+    size_t end = wordy_end(line);
+    if (std::none_of(line.data(), line.data() + end,
+                     [](const Character &each) { return is_terminal(each.code); }))
+        return found;
+
+    std::u16string shown = disguised(line, find_markup(line));
+    UErrorCode status = U_ZERO_ERROR;
+    Iterator iterator(ubrk_clone(original.get(), &status));
+    check_icu(status);
+    ubrk_setText(iterator.get(), shown.data(), static_cast<int32_t>(shown.size()), &status);
+    check_icu(status);
+    size_t first = 0;
+    for (int32_t at = ubrk_next(iterator.get()); at != UBRK_DONE && static_cast<size_t>(at) < end;
+         at = ubrk_next(iterator.get())) {
+        if (is_break(line, shown, first, at, rules))
+            found.push_back(at);
+        first = at;
+    }
+    return found;
+}
+
+Line stopped_word(const Line &line, size_t end)
+{
+    while (end && is_space(line[end - 1].code))
+        end--;
+    if (!end || line[--end].code != '.')
+        return {};
+    size_t first = end;
+    while (first && (is_wordy(line[first - 1].code) || is_attached(line[first - 1].code) ||
+                     line[first - 1].code == '.' || line[first - 1].code == '\'' ||
+                     line[first - 1].code == 0x2019))
+        first--;
+    return part_of(line, first, end);
+}
+
+const char *separator(std::string_view before, std::string_view after)
+{
+    if (before.empty() || after.empty())
+        return "";
+    UChar32 last = code_before(before, static_cast<int32_t>(before.size()));
+    UChar32 first = code_at(after, 0);
+    // Thai and its neighbours space their sentences, though not their words.
+    auto runs_on = [](UChar32 code) {
+        return is_unspaced(code) &&
+               u_getIntPropertyValue(code, UCHAR_LINE_BREAK) != U_LB_COMPLEX_CONTEXT;
+    };
+    bool runs_together = u_ispunct(last) && (runs_on(last) || runs_on(first));
+    return runs_together || is_space(last) || is_space(first) ? "" : " ";
+}
+
+} // namespace attn

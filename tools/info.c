@@ -7,21 +7,85 @@
 
 #include "commands.h"
 #include "run/escape.h"
+#include "text/translator.h"
 #include "train/recipe.h"
 
 struct request {
     bool parameters, recipe;
 };
 
-static const char introduction[] = "Usage: attn info [OPTION]... FILE\n"
-                                   "Check a model or a checkpoint, and describe it in lines of\n"
-                                   "the form 'name: value'.\n";
+static const char introduction[] = "Usage: attn info [OPTION]... PATH\n"
+                                   "Check a model, a checkpoint or a pretrained folder, and\n"
+                                   "describe it in lines of the form 'name: value'.\n";
 
 static const struct flag info_flags[] = {
     SWITCH(struct request, parameters, "parameters", "also give each parameter's shape"),
     SWITCH(struct request, recipe, "recipe", "give only the options that it was trained with"),
     {0},
 };
+
+#define O attn_model_options
+
+static const char *const architectures[] = {"recurrent", "transformer", NULL};
+static const char *const activations[] = {"none", "tanh",      "relu", "maxout",
+                                          "gelu", "gelu_tanh", "silu", NULL};
+static const char *const positions[] = {"sinusoidal", "learned", "relative", NULL};
+
+static const struct flag transformer_fields[] = {
+    CHOICE(O, architecture, "architecture", architectures, NULL),
+    NUMBER(O, embedding_dim, "embedding-dim", 1, INT32_MAX, NULL),
+    NUMBER(O, attention_dim, "attention-dim", 1, INT32_MAX, NULL),
+    NUMBER(O, encoder_layers, "encoder-layers", 1, INT32_MAX, NULL),
+    NUMBER(O, decoder_layers, "decoder-layers", 1, INT32_MAX, NULL),
+    NUMBER(O, heads, "heads", 1, INT32_MAX, NULL),
+    NUMBER(O, decoder_heads, "decoder-heads", 1, INT32_MAX, NULL),
+    NUMBER(O, feed_forward_dim, "feed-forward-dim", 1, INT32_MAX, NULL),
+    NUMBER(O, decoder_feed_forward_dim, "decoder-feed-forward-dim", 1, INT32_MAX, NULL),
+    CHOICE(O, activation, "activation", activations, NULL),
+    CHOICE(O, positions, "positions", positions, NULL),
+    NUMBER(O, max_positions, "max-positions", 1, INT32_MAX, NULL),
+    {0},
+};
+
+static void describe_fields(const struct flag *fields, const void *values, struct buffer *out)
+{
+    struct buffer value = {0};
+    for (const struct flag *field = fields; field->name; field++) {
+        value.size = 0;
+        if (flag_format(field, values, &value))
+            buffer_printf(out, "%s: %s\n", field->name, value.bytes);
+    }
+    buffer_free(&value);
+}
+
+static void describe_transformer(const attn_model_options *options, struct buffer *out)
+{
+    static const struct {
+        const char *name;
+        uint32_t flag;
+    } switches[] = {
+        {"gated", ATTN_MODEL_GATED},           {"rms-norm", ATTN_MODEL_RMS_NORM},
+        {"post-norm", ATTN_MODEL_POST_NORM},   {"tie-output", ATTN_MODEL_TIE_OUTPUT},
+        {"tie-source", ATTN_MODEL_TIE_SOURCE},
+    };
+    describe_fields(transformer_fields, options, out);
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        buffer_printf(out, "%s: %s\n", switches[i].name,
+                      options->flags & switches[i].flag ? "yes" : "no");
+}
+
+/* If the model has this asset, which is text. */
+static void describe_text(const attn_model *model, const char *asset, const char *name,
+                          struct buffer *out)
+{
+    struct text text = {0};
+    text.bytes = attn_model_asset(model, asset, &text.size);
+    if (!text.bytes)
+        return;
+    buffer_printf(out, "%s: ", name);
+    append_plain(out, text);
+    buffer_printf(out, "\n");
+}
 
 static void describe_options(const attn_model *model, struct buffer *out)
 {
@@ -31,13 +95,10 @@ static void describe_options(const attn_model *model, struct buffer *out)
                   options.source_vocabulary, options.target_vocabulary, options.start_id,
                   options.end_id);
     struct recipe recipe = recipe_of_model(&options);
-    struct buffer value = {0};
-    for (const struct flag *flag = model_flags; flag->name; flag++) {
-        value.size = 0;
-        if (flag_format(flag, &recipe, &value))
-            buffer_printf(out, "%s: %s\n", flag->name, value.bytes);
-    }
-    buffer_free(&value);
+    if (options.architecture == ATTN_ARCHITECTURE_TRANSFORMER)
+        describe_transformer(&options, out);
+    else
+        describe_fields(model_flags, &recipe, out);
 }
 
 static void describe_parameters(const attn_parameters *table, bool each, struct buffer *out)
@@ -97,7 +158,7 @@ int command_info(struct command_line *line)
     if (line->wants_help)
         flags_help(introduction, groups);
     if (!line->operand)
-        die_of_usage("name the model to describe: attn info FILE");
+        die_of_usage("name the model to describe: attn info FILE, or a pretrained folder");
 
     attn_model *model = NULL;
     check(attn_model_load(line->operand, &model));
@@ -105,6 +166,8 @@ int command_info(struct command_line *line)
     if (request.recipe) {
         describe_recipe(model, line->operand, &out);
     } else {
+        describe_text(model, "pretrained.family", "family", &out);
+        describe_text(model, PREFIX_ASSET, "source-prefix", &out);
         describe_options(model, &out);
         describe_parameters(attn_model_parameters(model), request.parameters, &out);
         describe_assets(model, &out);

@@ -83,7 +83,7 @@ void Call::check_deadline() const
 
 bool Call::admits(size_t length, int32_t side, int32_t item, bool is_sentence) const
 {
-    size_t positions = is_sentence ? 0 /*POS*/ : 0;
+    size_t positions = is_sentence ? translator.options.max_positions : 0;
     size_t most = settings.max_tokens;
     bool fits_model = !positions || length <= positions;
     if (fits_model && (!most || length <= most + 1))

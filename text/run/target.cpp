@@ -59,10 +59,13 @@ Result result_of(const Call &call, const Job &job, const attn_hypothesis *hypoth
         bool is_cut = hypothesis->flags & ATTN_HYPOTHESIS_CUT_OFF;
         result.flags |= is_cut ? ATTN_TEXT_CUT_OFF : 0;
         result.set_scores(*hypothesis, keeps_weights);
-        result.target = spell(call, job, hypothesis->tokens, hypothesis->length - !is_cut, is_cut);
+        // A model may have its end token forced at the limit.
+        int32_t last = hypothesis->length ? hypothesis->tokens[hypothesis->length - 1] : -1;
+        bool has_end = !is_cut || last == call.translator.options.end_id;
+        result.target = spell(call, job, hypothesis->tokens, hypothesis->length - has_end, is_cut);
         auto end = static_cast<int32_t>(result.target.text.size());
-        if (!is_cut)
-            result.target.tokens.add(hypothesis->tokens[hypothesis->length - 1], {end, end}, false);
+        if (has_end)
+            result.target.tokens.add(last, {end, end}, false);
     }
     if (!sentence.literals.empty()) {
         Carried carried = carry_over(result.target, static_cast<int32_t>(job.prefix.text.size()),

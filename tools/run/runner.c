@@ -46,6 +46,7 @@ void runner_start(struct runner *runner, const struct pair_layout *layout)
     check(attn_model_load(path, &model));
     check(attn_model_get_options(model, &options));
     runner->translator = translator_of(model, path);
+    runner->max_positions = options.max_positions;
     attn_model_free(model);
     if (options.score == ATTN_SCORE_NONE &&
         (runner->needs_attention || runner->plot.path || runner->prints_weights))

@@ -57,8 +57,12 @@ test_trials_dep = declare_dependency(
 )
 
 isas = ['baseline']
+lowered_isas = [] # With each feature masked in turn.
 if host_machine.cpu_family() == 'x86_64'
   isas += ['avx2', 'avx512']
+  lowered_isas = ['avx2-vnni', 'avx512-vnni', 'avx512-bf16']
+elif host_machine.cpu_family() == 'aarch64'
+  lowered_isas = ['baseline-dot']
 endif
 
 foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi']

@@ -45,7 +45,8 @@ ATTN_API void attn_context_free(attn_context *context);
 ATTN_API int32_t attn_context_threads(const attn_context *context);
 
 /** The instruction set in use: "baseline", "avx2" or "avx512". It is chosen once per process; the
- * environment variable ATTN_ISA forces a lower one. @since 1.0 */
+ * environment variable ATTN_ISA forces a lower one, or leaves out features, as in
+ * "avx512-vnni-bf16". @since 1.0 */
 ATTN_API const char *attn_context_isa(const attn_context *context);
 
 /** A description of the BLAS in use, for people to read. @since 1.0 */

@@ -44,7 +44,7 @@ ATTN_API attn_status attn_file_read(const attn_file *file, const char *name,
 ATTN_API attn_status attn_parameters_load(attn_parameters *parameters, const attn_file *file,
                                           const char *prefix, uint32_t flags);
 
-/** Writes the table as a plain safetensors file, atomically. @since 1.0 */
+/** Writes the table as a plain safetensors file of float32, atomically. @since 1.0 */
 ATTN_API attn_status attn_parameters_save(const attn_parameters *parameters, const char *path);
 
 ATTN_END_DECLS

@@ -139,6 +139,10 @@ ATTN_API attn_status attn_model_create(const attn_model_options *options, attn_m
  * replaces a forced first token. @since 1.0 */
 ATTN_API attn_status attn_model_load(const char *path, attn_model **model);
 
+/** attn_model_load() into an attn_precision, with no copy in another on the way. Without this, a
+ * model file keeps its own precision, and a folder gives float32. @since 1.1 */
+ATTN_API attn_status attn_model_load_as(const char *path, int32_t precision, attn_model **model);
+
 /** Loads a model from the bytes of its file. @since 1.0 */
 ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model);
 

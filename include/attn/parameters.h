@@ -21,6 +21,17 @@ enum attn_initialization {
     ATTN_INITIALIZE_PAPER = 1
 };
 
+/** How weight matrices and embeddings are kept. Biases, gains, positions, the activations between
+ * layers and all sums stay float32. @since 1.1 */
+enum attn_precision {
+    ATTN_PRECISION_FLOAT32 = 0,
+    /** Half the memory. Where the processor has bfloat16 products, inputs are rounded to it too. */
+    ATTN_PRECISION_BFLOAT16 = 1,
+    /** A quarter: integers, and a scale for each row. Inputs are scaled to integers as they come,
+     * each row by itself. A row of either that is not finite gives NaN. */
+    ATTN_PRECISION_INT8 = 2
+};
+
 enum attn_assign_flags {
     ATTN_ALLOW_MISSING = 1, /**< A parameter with no tensor keeps its value. */
     ATTN_ALLOW_EXTRA = 2    /**< A tensor under the prefix that names no parameter is ignored. */
@@ -60,6 +71,15 @@ ATTN_API attn_status attn_parameters_assign(attn_parameters *parameters, int32_t
  * @since 1.0 */
 ATTN_API attn_status attn_parameters_initialize(attn_parameters *parameters, int32_t scheme,
                                                 uint64_t seed);
+
+/** Keeps the weights in an attn_precision from now on, or changes nothing. Their values are rounded
+ * to it, as are those set later, and going back does not restore them. A model is trained only in
+ * float32. @since 1.1 */
+ATTN_API attn_status attn_parameters_convert(attn_parameters *parameters, int32_t precision);
+
+/** The attn_precision of the table's weights; if a layer in it was converted apart, the narrowest.
+ * @since 1.1 */
+ATTN_API int32_t attn_parameters_precision(const attn_parameters *parameters);
 
 ATTN_END_DECLS
 

@@ -14,7 +14,7 @@ const char *type_name(int32_t type)
 {
     static const char *const names[] = {"unknown", "float32",  "int32",   "int64", "bool",
                                         "float16", "bfloat16", "float64", "uint8"};
-    return names[type_size(type) ? type : 0];
+    return names[type >= 0 && (size_t)type < sizeof names / sizeof *names ? type : 0];
 }
 
 static const char *type_set_name(int types)

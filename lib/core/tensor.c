@@ -5,8 +5,9 @@
 size_t type_size(int32_t type)
 {
     static const uint8_t sizes[] = {
-        [ATTN_FLOAT32] = 4, [ATTN_INT32] = 4,    [ATTN_INT64] = 8,   [ATTN_BOOL] = 1,
-        [ATTN_FLOAT16] = 2, [ATTN_BFLOAT16] = 2, [ATTN_FLOAT64] = 8, [ATTN_UINT8] = 1,
+        [ATTN_FLOAT32] = 4, [ATTN_INT32] = 4,   [ATTN_INT64] = 8,
+        [ATTN_BOOL] = 1,    [ATTN_FLOAT16] = 2, [ATTN_BFLOAT16] = 2,
+        [ATTN_FLOAT64] = 8, [ATTN_UINT8] = 1,   [TYPE_INT8] = 1,
     };
     return type >= 0 && (size_t)type < sizeof sizes ? sizes[type] : 0;
 }

@@ -6,6 +6,11 @@
 
 #include "core/call.h"
 
+/* A type that model files have, and the caller's tensors cannot. */
+enum {
+    TYPE_INT8 = ATTN_UINT8 + 1
+};
+
 /* 0 for an unknown type. */
 size_t type_size(int32_t type);
 

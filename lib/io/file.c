@@ -197,7 +197,7 @@ attn_status file_setting(const attn_file *file, const char *key, const char **te
 
 attn_status check_expressible(const struct stored *tensor)
 {
-    if (tensor->view.type)
+    if (tensor->view.type && tensor->view.type != TYPE_INT8)
         return ATTN_OK;
     return FAIL(ATTN_UNSUPPORTED,
                 "tensor '%.200s' of type %.20s has a type or shape that libattn cannot express",

@@ -27,6 +27,9 @@ enum {
             return FAIL(ATTN_BAD_FILE, __VA_ARGS__);                                               \
     } while (0)
 
+/* After the name of an int8 tensor, that of its rows' scales. */
+#define SCALE_SUFFIX ".scale"
+
 /* A tensor in a file. Its strings belong to the parsed header. */
 struct stored {
     const char *name, *dtype;

@@ -9,8 +9,9 @@
 #include "io/json.h"
 
 static const char *const dtype_names[] = {
-    [ATTN_FLOAT32] = "F32", [ATTN_INT32] = "I32",     [ATTN_INT64] = "I64",   [ATTN_BOOL] = "BOOL",
-    [ATTN_FLOAT16] = "F16", [ATTN_BFLOAT16] = "BF16", [ATTN_FLOAT64] = "F64", [ATTN_UINT8] = "U8",
+    [ATTN_FLOAT32] = "F32", [ATTN_INT32] = "I32",   [ATTN_INT64] = "I64",
+    [ATTN_BOOL] = "BOOL",   [ATTN_FLOAT16] = "F16", [ATTN_BFLOAT16] = "BF16",
+    [ATTN_FLOAT64] = "F64", [ATTN_UINT8] = "U8",    [TYPE_INT8] = "I8",
 };
 
 const char *dtype_name(int32_t type)

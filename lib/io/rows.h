@@ -5,14 +5,15 @@
 #include "io/file.h"
 #include "parameters/parameter.h"
 
-/* A tensor of any floating-point type, as the whole of a parameter or as one of the equal parts
- * that it stacks. */
+/* A tensor of int8 or any floating-point type, as the whole of a parameter or as one of the equal
+ * parts that it stacks. */
 struct rows_source {
     const attn_file *file;
     struct stored *tensor;
     int part, parts;
-    int64_t skipped; /* The tensor's first rows that are left out. */
-    bool sums;       /* As checked_read() does. */
+    int64_t skipped;     /* The tensor's first rows that are left out. */
+    const float *scales; /* Of an int8 tensor's rows. */
+    bool sums;           /* As checked_read() does. */
 };
 
 /* The shapes have been checked. */

@@ -12,6 +12,7 @@ struct outgoing {
     struct full_name name;
     attn_tensor view;
     const struct parameter *parameter; /* If not NULL, it has the data. */
+    bool is_scales;                    /* The data are its scales, not its rows. */
 };
 
 struct full_name full_name(const char *prefix, const char *name)
@@ -50,7 +51,7 @@ static void add_outgoing(struct writer *writer, struct outgoing tensor)
 void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
                        attn_tensor view)
 {
-    add_outgoing(writer, (struct outgoing){full_name(prefix, name), view, NULL});
+    add_outgoing(writer, (struct outgoing){full_name(prefix, name), view, NULL, false});
 }
 
 void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
@@ -60,7 +61,23 @@ void writer_add_table(struct writer *writer, const char *prefix, const attn_para
         const struct entry *entry = &table->entries[i];
         attn_tensor view = parameter_view(entry->parameter, values ? values + entry->offset : NULL);
         add_outgoing(writer, (struct outgoing){full_name(prefix, entry->name), view,
-                                               values ? NULL : entry->parameter});
+                                               values ? NULL : entry->parameter, false});
+    }
+}
+
+void writer_add_weights(struct writer *writer, const attn_parameters *table)
+{
+    for (int32_t i = 0; i < table->count; i++) {
+        const struct entry *entry = &table->entries[i];
+        const struct parameter *parameter = entry->parameter;
+        attn_tensor view = parameter_view(parameter, NULL);
+        view.type = parameter->format->type;
+        add_outgoing(writer, (struct outgoing){full_name("", entry->name), view, parameter, false});
+        if (parameter->scales)
+            add_outgoing(writer,
+                         (struct outgoing){full_name(entry->name, SCALE_SUFFIX),
+                                           tensor_packed(ATTN_FLOAT32, NULL, 1, &parameter->rows),
+                                           parameter, true});
     }
 }
 
@@ -159,15 +176,34 @@ struct whole_file {
     float *buffer; /* For a block of any parameter. */
 };
 
-static bool pour_parameter(const struct parameter *parameter, float *buffer, sink_function *put,
+/* The tensor's bytes for a block of its parameter's rows, whose buffer they take. */
+static int64_t block_bytes(const struct outgoing *tensor, int64_t first, struct matrix block)
+{
+    const struct parameter *parameter = tensor->parameter;
+    int64_t row_bytes = block.columns * (int64_t)type_size(tensor->view.type);
+    if (tensor->is_scales) {
+        floats_copy(block.data, scale_of(parameter, first), block.rows);
+        return block.rows * (int64_t)sizeof(float);
+    }
+    if (tensor->view.type == ATTN_FLOAT32) {
+        parameter_read(parameter, first, block);
+        return block.rows * row_bytes;
+    }
+    parameter_read_words(parameter, first,
+                         slice_columns(block, 0, words_in(parameter->format, block.columns)));
+    for (int64_t i = 1; i < block.rows; i++)
+        memmove((char *)block.data + i * row_bytes, row_of(block, i), (size_t)row_bytes);
+    return block.rows * row_bytes;
+}
+
+static bool pour_parameter(const struct outgoing *tensor, float *buffer, sink_function *put,
                            void *sink)
 {
     bool taken = true;
     struct matrix block;
-    for (int64_t first = 0; taken && first < parameter->rows; first += block.rows) {
-        block = parameter_block(parameter, first, buffer);
-        parameter_read(parameter, first, block);
-        taken = put(sink, buffer, block.rows * block.columns * (int64_t)sizeof(float));
+    for (int64_t first = 0; taken && first < tensor->parameter->rows; first += block.rows) {
+        block = parameter_block(tensor->parameter, first, buffer);
+        taken = put(sink, buffer, block_bytes(tensor, first, block));
     }
     return taken;
 }
@@ -178,7 +214,7 @@ static bool pour_file(const void *source, sink_function *put, void *sink)
     bool taken = put(sink, file->header, file->header_size);
     for (int64_t i = 0; taken && i < file->writer->count; i++) {
         const struct outgoing *tensor = &file->writer->tensors[i];
-        taken = tensor->parameter ? pour_parameter(tensor->parameter, file->buffer, put, sink)
+        taken = tensor->parameter ? pour_parameter(tensor, file->buffer, put, sink)
                                   : put(sink, tensor->view.data, bytes_of(&tensor->view));
     }
     return taken;

@@ -25,9 +25,13 @@ void writer_add_metadata(struct writer *writer, const char *prefix, const char *
 void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
                        attn_tensor view);
 
-/* Adds a tensor for each parameter: its value, or if `values` is not NULL its part of those. */
+/* Adds a float32 tensor for each parameter: its value, or if `values` is not NULL its part of
+ * those. */
 void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
                       const float *values);
+
+/* Adds each parameter in its own format, with its scales. */
+void writer_add_weights(struct writer *writer, const attn_parameters *table);
 
 /* Writes the file atomically, and frees what the writer holds. */
 attn_status writer_save(struct writer *writer, const char *path);

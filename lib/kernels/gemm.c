@@ -23,7 +23,7 @@ enum {
 static void own_product(struct worker *worker, struct matrix c, struct operand a, struct operand b,
                         struct matrix start, const float *factors, bool b_is_cold)
 {
-    kernels->float32.multiply(&(struct product){
+    FLOAT32_FORMAT->multiply(&(struct product){
         .c = c,
         .depth = operand_columns(a),
         .a = a.stored.data,
@@ -121,6 +121,22 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
     }
 }
 
+/* `a` is prepared. */
+static void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start)
+{
+    b.format->multiply(&(struct product){
+        .c = c,
+        .depth = words_in(b.format, b.skipped + operand_rows(b)),
+        .a = a.data,
+        .a_row = a.stride,
+        .b = b.panels,
+        .b_panel = b.panel_stride,
+        .start = start.data,
+        .start_stride = start.stride,
+        .scales = b.scales,
+    });
+}
+
 struct block {
     int64_t row, rows, column, columns;
 };
@@ -150,6 +166,10 @@ static void run_block(struct worker *worker, void *context, int64_t index)
         slice_columns(slice_rows(job->start, at.row, at.rows), at.column, at.columns);
     struct operand a = operand_slice_rows(job->a, at.row, at.rows);
     struct operand b = operand_slice_columns(job->b, at.column, at.columns);
+    if (is_narrow(b)) {
+        narrow_product(c, a.stored, b, start);
+        return;
+    }
     bool is_last = job->row_parts == 1 || index + 1 == job->row_parts * job->column_parts;
     struct block next = is_last ? (struct block){0} : block_of(job, index + 1);
     blocked_product(worker, c, a, b, start, operand_slice_rows(job->a, next.row, next.rows));
@@ -187,6 +207,8 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     }
     struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
     size_t mark = scratch_mark(worker);
+    if (is_narrow(b))
+        job.a = plain(prepare_rows(worker, a.stored, b));
     if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
         job.b = pack_operand(worker, b);
     /* With few rows, the time goes into reading b. */

@@ -10,7 +10,8 @@ static inline struct matrix as_bias(const float *bias)
     return (struct matrix){.data = (float *)bias};
 }
 
-/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. */
+/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. With
+ * narrow weights for b, a is not transposed. */
 void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
           struct matrix start);
 

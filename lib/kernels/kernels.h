@@ -4,6 +4,7 @@
 #define ATTN_KERNELS_KERNELS_H
 
 #include <attn/linear.h>
+#include <attn/parameters.h>
 #include <stdbool.h>
 
 #include "core/call.h"
@@ -26,14 +27,30 @@ struct product {
     bool descending;       /* Take the panels from last to first. */
     struct wanted *wanted; /* Optional: fetched in passing, and used up. */
     const float *factors;  /* Optional: one for each row, which multiplies the whole sum. */
+    const float *scales;   /* Of int8 weights: one for each column, to the end of the last panel. */
 };
 
 /* How a matrix of weights is kept: as 32-bit words, each of which holds 2^group_bits neighbours of
- * a row. Words are packed into panels as floats are, so only the products differ by format. */
+ * a row. Words are packed into panels as floats are. Float32 needs only `multiply`. */
 struct weight_format {
     int32_t type; /* Of the elements, in a file. */
     int group_bits;
+    bool has_scales;
+    /* Writes a row's words, the last padded with zeros, and returns its scale. `to` may be `row`.
+     */
+    float (*encode)(void *to, const float *row, int64_t n);
+    /* In place: from words to their n elements after the first `skipped`. */
+    void (*decode)(float *row, int64_t skipped, int64_t n, float scale);
+    /* A row of a left factor as `multiply` reads it, and the words that this takes for a depth in
+     * words. Each row is converted by itself, so a result does not depend on its batch. */
+    void (*prepare)(float *to, const float *row, int64_t n);
+    int64_t (*prepared_words)(int64_t depth);
+    /* For a narrow format: `a` is prepared rows, b is packed, and the depth is in words. */
     void (*multiply)(const struct product *product);
+};
+
+enum {
+    PRECISIONS = ATTN_PRECISION_INT8 + 1
 };
 
 static inline int64_t words_in(const struct weight_format *format, int64_t elements)
@@ -98,7 +115,7 @@ struct kernels {
     bool is_generic; /* Nobody tuned them for this kind of processor. */
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
-    struct weight_format float32;
+    struct weight_format formats[PRECISIONS]; /* By attn_precision. */
     void (*pack)(float *panels, struct matrix b);
     void (*pack_transposed)(float *panels, struct matrix b_transposed);
     /* Its inverse, for panels that are `panel_stride` floats apart. */
@@ -189,5 +206,7 @@ struct kernels {
 
 /* The best that the processor has and ATTN_ISA allows, chosen when the library is loaded. */
 extern const struct kernels *kernels;
+
+#define FLOAT32_FORMAT (&kernels->formats[ATTN_PRECISION_FLOAT32])
 
 #endif

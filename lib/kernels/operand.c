@@ -14,7 +14,11 @@ static struct matrix part_of(struct matrix m, bool of_rows, int64_t first, int64
 struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count)
 {
     x.stored = part_of(x.stored, !x.transposed, first, count);
-    x.panels = x.panels ? x.panels + first * kernels->panel : NULL;
+    if (x.panels) {
+        int64_t word = (x.skipped + first) >> x.format->group_bits;
+        x.panels += word * kernels->panel;
+        x.skipped += (int32_t)(first - (word << x.format->group_bits));
+    }
     return x;
 }
 
@@ -22,6 +26,7 @@ struct operand operand_slice_columns(struct operand x, int64_t first, int64_t co
 {
     x.stored = part_of(x.stored, x.transposed, first, count);
     x.panels = x.panels ? x.panels + first / kernels->panel * x.panel_stride : NULL;
+    x.scales = x.scales ? x.scales + first : NULL;
     return x;
 }
 
@@ -35,7 +40,7 @@ struct operand pack_into(const struct worker *worker, float *panels, struct oper
     if (always_blas(worker))
         return b;
     (b.transposed ? kernels->pack_transposed : kernels->pack)(panels, b.stored);
-    b.format = &kernels->float32;
+    b.format = FLOAT32_FORMAT;
     b.panels = panels;
     b.panel_stride = operand_rows(b) * kernels->panel;
     return b;
@@ -54,12 +59,40 @@ struct operand pack_operand(struct worker *worker, struct operand b)
 {
     if (b.panels || always_blas(worker))
         return b;
-    b.format = &kernels->float32;
+    b.format = FLOAT32_FORMAT;
     b.panels = scratch(worker, packed_size(operand_rows(b), operand_columns(b)), sizeof(float));
     b.panel_stride = operand_rows(b) * kernels->panel;
     parallel_rows(worker, divide_up(operand_columns(b), kernels->panel),
                   b.panel_stride * ELEMENT_COST, pack_panels, &b);
     return b;
+}
+
+struct prepare_job {
+    struct matrix a, prepared;
+    struct operand b;
+};
+
+/* Where the weights' slice starts inside a word, zeros meet the elements before it. */
+static void prepare_some(struct worker *worker, void *context, int64_t first, int64_t end)
+{
+    const struct prepare_job *job = context;
+    int64_t skipped = job->b.skipped;
+    int64_t width = skipped + job->a.columns;
+    float *shifted = skipped ? scratch_zeros(worker, 1, width).data : NULL;
+    for (int64_t i = first; i < end; i++) {
+        if (shifted)
+            floats_copy(shifted + skipped, row_of(job->a, i), job->a.columns);
+        job->b.format->prepare(row_of(job->prepared, i), shifted ? shifted : row_of(job->a, i),
+                               width);
+    }
+}
+
+struct matrix prepare_rows(struct worker *worker, struct matrix a, struct operand b)
+{
+    int64_t words = b.format->prepared_words(words_in(b.format, b.skipped + a.columns));
+    struct prepare_job job = {a, scratch_lined(worker, a.rows, words), b};
+    parallel_rows(worker, a.rows, a.columns * ELEMENT_COST, prepare_some, &job);
+    return job.prepared;
 }
 
 static void unpack_panels(struct worker *worker, void *job, int64_t first, int64_t end)
@@ -69,12 +102,20 @@ static void unpack_panels(struct worker *worker, void *job, int64_t first, int64
     struct operand part = operand_slice_columns(
         *b, column, lesser(end * kernels->panel, operand_columns(*b)) - column);
     (void)worker;
-    kernels->unpack_transposed(part.stored, part.panels, part.panel_stride);
+    struct matrix rows = part.stored;
+    kernels->unpack_transposed(
+        slice_columns(rows, 0, words_in(b->format, b->skipped + rows.columns)), part.panels,
+        part.panel_stride);
+    for (int64_t i = 0; b->format->decode && i < rows.rows; i++)
+        b->format->decode(row_of(rows, i), b->skipped, rows.columns,
+                          part.scales ? part.scales[i] : 1);
 }
 
 void unpack_into(struct worker *worker, struct matrix to, struct operand b)
 {
     b.stored = to;
+    if (to.columns == 0)
+        return;
     parallel_rows(worker, divide_up(to.rows, kernels->panel),
                   to.columns * kernels->panel * ELEMENT_COST, unpack_panels, &b);
 }

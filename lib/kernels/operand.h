@@ -11,6 +11,8 @@ struct operand {
     const struct weight_format *format; /* Of the panels. */
     const float *panels;
     int64_t panel_stride;
+    const float *scales; /* For each column, if the format has them. */
+    int32_t skipped;     /* The elements of the first word that come before the first row. */
     bool transposed;
     /* Read the panels from last to first. Weights that just overflow a cache mostly stay in it if
      * each step starts where the one before ended. The result is the same. */
@@ -37,6 +39,11 @@ static inline int64_t operand_columns(struct operand x)
     return x.transposed ? x.stored.rows : x.stored.columns;
 }
 
+static inline bool is_narrow(struct operand x)
+{
+    return x.panels && x.format->group_bits > 0;
+}
+
 /* Slices of a factor. With panels, `first` of columns is a whole number of them. */
 struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count);
 struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count);
@@ -48,6 +55,9 @@ int64_t packed_size(int64_t rows, int64_t columns);
  * thread, or in scratch memory on all threads. */
 struct operand pack_into(const struct worker *worker, float *panels, struct operand b);
 struct operand pack_operand(struct worker *worker, struct operand b);
+
+/* The rows of `a` as the product with narrow weights `b` reads them, in scratch memory. */
+struct matrix prepare_rows(struct worker *worker, struct matrix a, struct operand b);
 
 /* Writes the transpose of packed weights, in float32, on all threads. */
 void unpack_into(struct worker *worker, struct matrix to, struct operand b);

@@ -28,6 +28,7 @@ attn_status attn_trainer_save(const attn_trainer *trainer, const char *path, con
     REQUIRE_SET(path);
     REQUIRE(position || size == 0, "position: must not be NULL");
     REQUIRE(size <= INT32_MAX, "size: %zu, but must be at most %d", size, INT32_MAX);
+    TRY(check_trainable(trainer->model));
     struct writer writer = {0};
     model_write(&writer, trainer->model);
     fields_write(&writer, TRAINER_PREFIX, trainer_fields, &trainer->options);
@@ -60,7 +61,7 @@ static attn_status read_state(const attn_file *file, attn_trainer *trainer)
 static attn_status read_checkpoint(const attn_file *file, attn_model **model,
                                    attn_trainer **trainer)
 {
-    TRY(model_read(file, model));
+    TRY(model_read(file, OWN_PRECISION, model));
     REQUIRE_SOUND(attn_file_metadata(file, TRAINER_PREFIX "optimizer", NULL),
                   "a model, but not a checkpoint: it has no trainer's state");
     attn_trainer_options options = {.size = sizeof options};

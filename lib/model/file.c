@@ -35,6 +35,12 @@ static const struct field shared_fields[] = {
 };
 _Static_assert(sizeof(attn_model_options) == 124, "a new option needs an optional field");
 
+static const char *const precisions[] = {"float32", "bfloat16", "int8", NULL};
+static const struct field precision_fields[] = {
+    {.key = "precision", .kind = FIELD_CHOICE, .choices = precisions, .is_optional = true},
+    {0},
+};
+
 static const struct field rule_fields[] = {
     OPTIONAL_FIELD(struct token_rules, "banned_ids", banned, FIELD_IDS, NULL),
     OPTIONAL_FIELD(struct token_rules, "forced_first_id", first, FIELD_IDS, NULL),
@@ -49,7 +55,9 @@ void model_write(struct writer *writer, const attn_model *model)
     fields_write(writer, MODEL_PREFIX, shared_fields, &model->options);
     fields_write(writer, MODEL_PREFIX, rule_fields, &model->rules);
     fields_write(writer, MODEL_PREFIX, model->architecture->fields, &model->options);
-    writer_add_table(writer, "", &model->table, NULL);
+    fields_write(writer, MODEL_PREFIX, precision_fields,
+                 &(int32_t){attn_parameters_precision(&model->table)});
+    writer_add_weights(writer, &model->table);
     for (const struct asset *asset = model->assets; asset; asset = asset->next) {
         int64_t size = (int64_t)asset->size;
         writer_add_tensor(writer, ASSET_PREFIX, asset->name,
@@ -66,31 +74,64 @@ attn_status attn_model_save(const attn_model *model, const char *path)
     return writer_save(&writer, path);
 }
 
-static attn_status find_parameter(const attn_file *file, const char *prefix,
-                                  const struct entry *entry, struct stored **found)
+static attn_status find_tensor(const attn_file *file, struct full_name name, attn_tensor wanted,
+                               struct stored **found)
 {
-    struct full_name name = full_name(prefix, entry->name);
     *found = file_find(file, name.text);
     REQUIRE_SOUND(*found, "tensor '%s' is missing", name.text);
     const attn_tensor *stored = &(*found)->view;
-    attn_tensor wanted = parameter_view(entry->parameter, NULL);
-    REQUIRE_SOUND(is_same_view(stored, &wanted), "tensor '%s' is %.20s %s, but must be F32 %s",
-                  name.text, (*found)->dtype, SHAPE_OF(stored), SHAPE_OF(&wanted));
+    REQUIRE_SOUND(is_same_view(stored, &wanted), "tensor '%s' is %.20s %s, but must be %s %s",
+                  name.text, (*found)->dtype, SHAPE_OF(stored), dtype_name(wanted.type),
+                  SHAPE_OF(&wanted));
     return ATTN_OK;
 }
 
 attn_status table_read(const attn_file *file, const char *prefix, const attn_parameters *table,
                        float *values)
 {
-    for (int32_t i = 0; i < table->count; i++) {
-        const struct entry *entry = &table->entries[i];
+    for (const struct entry *entry = table->entries; entry < table->entries + table->count;
+         entry++) {
         struct stored *tensor;
-        TRY(find_parameter(file, prefix, entry, &tensor));
-        TRY(values ? checked_read(file, tensor, values + entry->offset)
-                   : read_rows((struct rows_source){file, tensor, .parts = 1, .sums = true},
-                               entry->parameter));
+        TRY(find_tensor(file, full_name(prefix, entry->name),
+                        parameter_view(entry->parameter, NULL), &tensor));
+        TRY(checked_read(file, tensor, values + entry->offset));
     }
     return ATTN_OK;
+}
+
+/* A parameter's tensors in a file of some precision. `scales` is NULL unless that has them. */
+struct stored_weights {
+    struct stored *rows, *scales;
+};
+
+static attn_status find_weights(const attn_file *file, const struct entry *entry, int32_t precision,
+                                struct stored_weights *found)
+{
+    const struct parameter *parameter = entry->parameter;
+    const struct weight_format *format =
+        can_narrow(parameter) ? &kernels->formats[precision] : FLOAT32_FORMAT;
+    attn_tensor wanted = parameter_view(parameter, NULL);
+    wanted.type = format->type;
+    found->scales = NULL;
+    if (format->has_scales)
+        TRY(find_tensor(file, full_name(entry->name, SCALE_SUFFIX),
+                        tensor_packed(ATTN_FLOAT32, NULL, 1, &parameter->rows), &found->scales));
+    return find_tensor(file, full_name("", entry->name), wanted, &found->rows);
+}
+
+static attn_status read_weights(const attn_file *file, struct stored_weights stored,
+                                struct parameter *parameter)
+{
+    float *scales = stored.scales ? heap_allocate(parameter->rows, sizeof *scales) : NULL;
+    attn_status status = ATTN_OK;
+    if (stored.scales)
+        status = scales ? checked_read(file, stored.scales, scales) : OUT_OF_MEMORY("a tensor");
+    if (status == ATTN_OK)
+        status = read_rows(
+            (struct rows_source){file, stored.rows, .parts = 1, .scales = scales, .sums = true},
+            parameter);
+    heap_free(scales);
+    return status;
 }
 
 attn_status bytes_read(const attn_file *file, struct stored *tensor, void **bytes)
@@ -119,7 +160,7 @@ static attn_status read_assets(const attn_file *file, attn_model *model)
     return ATTN_OK;
 }
 
-attn_status model_read(const attn_file *file, attn_model **model)
+attn_status model_read(const attn_file *file, int32_t precision, attn_model **model)
 {
     const char *format;
     TRY(file_setting(file, FORMAT_KEY, &format));
@@ -132,18 +173,25 @@ attn_status model_read(const attn_file *file, attn_model **model)
     struct token_rules rules = {0};
     TRY(fields_read(file, MODEL_PREFIX, shared_fields, &options));
     const struct field *own_fields = architecture_of(options.architecture)->fields;
-    TRY(FIELDS_CHECK_KEYS(file, MODEL_PREFIX, shared_fields, rule_fields, own_fields));
+    TRY(FIELDS_CHECK_KEYS(file, MODEL_PREFIX, shared_fields, rule_fields, precision_fields,
+                          own_fields));
     TRY(fields_read(file, MODEL_PREFIX, own_fields, &options));
     TRY(fields_read(file, MODEL_PREFIX, rule_fields, &rules));
+    int32_t stored_precision = ATTN_PRECISION_FLOAT32;
+    TRY(fields_read(file, MODEL_PREFIX, precision_fields, &stored_precision));
     TRY(model_describe(&options, &rules, model));
 
     /* Only tensors that the file really has are given memory. */
     attn_parameters *table = &(*model)->table;
-    struct stored *tensor;
+    struct stored_weights stored;
     for (int32_t i = 0; i < table->count; i++)
-        TRY(find_parameter(file, "", &table->entries[i], &tensor));
+        TRY(find_weights(file, &table->entries[i], stored_precision, &stored));
+    parameters_choose(table, precision == OWN_PRECISION ? stored_precision : precision);
     TRY(parameters_allocate(table));
-    TRY(table_read(file, "", table, NULL));
+    for (int32_t i = 0; i < table->count; i++) {
+        TRY(find_weights(file, &table->entries[i], stored_precision, &stored));
+        TRY(read_weights(file, stored, table->entries[i].parameter));
+    }
     return read_assets(file, *model);
 }
 
@@ -171,10 +219,11 @@ attn_status model_file_verdict(const attn_file *file, const char *ignored, attn_
 }
 
 /* Closes the file. */
-static attn_status load(attn_file *file, attn_model **model)
+static attn_status load(attn_file *file, int32_t precision, attn_model **model)
 {
     attn_model *loaded = NULL;
-    attn_status status = model_file_verdict(file, TRAINER_PREFIX, model_read(file, &loaded));
+    attn_status status =
+        model_file_verdict(file, TRAINER_PREFIX, model_read(file, precision, &loaded));
     attn_file_free(file);
     if (status == ATTN_OK)
         *model = loaded;
@@ -183,15 +232,27 @@ static attn_status load(attn_file *file, attn_model **model)
     return status;
 }
 
-attn_status attn_model_load(const char *path, attn_model **model)
+static attn_status load_path(const char *path, int32_t precision, attn_model **model)
 {
-    REQUIRE_SET(model);
     REQUIRE_SET(path);
+    REQUIRE_SET(model);
     if (is_folder(path))
-        return import_folder(path, model);
+        return import_folder(path, precision == OWN_PRECISION ? ATTN_PRECISION_FLOAT32 : precision,
+                             model);
     attn_file *file = NULL;
     TRY(attn_file_open(path, &file));
-    return load(file, model);
+    return load(file, precision, model);
+}
+
+attn_status attn_model_load(const char *path, attn_model **model)
+{
+    return load_path(path, OWN_PRECISION, model);
+}
+
+attn_status attn_model_load_as(const char *path, int32_t precision, attn_model **model)
+{
+    TRY(check_precision(precision));
+    return load_path(path, precision, model);
 }
 
 attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model)
@@ -199,5 +260,5 @@ attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **
     REQUIRE_SET(model);
     attn_file *file = NULL;
     TRY(file_borrow(bytes, size, &file));
-    return load(file, model);
+    return load(file, OWN_PRECISION, model);
 }

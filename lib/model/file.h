@@ -12,11 +12,15 @@
 /* Adds all that a model file holds. */
 void model_write(struct writer *writer, const attn_model *model);
 
+enum {
+    OWN_PRECISION = -1 /* In place of an attn_precision: whichever the file has. */
+};
+
 /* Reads the model, and leaves the checksum to model_file_verdict(). Free `*model` if either fails.
  */
-attn_status model_read(const attn_file *file, attn_model **model);
+attn_status model_read(const attn_file *file, int32_t precision, attn_model **model);
 
-/* Reads a tensor for each parameter, as writer_add_table() added them. */
+/* Reads a tensor for each parameter into `values`, as writer_add_table() added them. */
 attn_status table_read(const attn_file *file, const char *prefix, const attn_parameters *table,
                        float *values);
 

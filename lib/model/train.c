@@ -63,6 +63,7 @@ static attn_status train(attn_context *context, attn_trainer *trainer, const att
 {
     if (report)
         TRY(options_check_size(report->size, "report"));
+    TRY(check_trainable(trainer->model));
     attn_status status = run(context, trainer, batch, tokens, report);
     /* A backward pass that stopped half way has left its gradients half summed. */
     if (status == ATTN_NOT_FINITE ||

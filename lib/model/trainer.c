@@ -71,6 +71,15 @@ static void destroy(void *self)
     object_release(trainer->model);
 }
 
+attn_status check_trainable(const attn_model *model)
+{
+    int32_t precision = attn_parameters_precision(&model->table);
+    REQUIRE(precision == ATTN_PRECISION_FLOAT32,
+            "model: its weights are %s, which cannot be trained; load or convert it to float32",
+            precision == ATTN_PRECISION_INT8 ? "int8" : "bfloat16");
+    return ATTN_OK;
+}
+
 struct optimizer_settings optimizer_settings_of(const attn_trainer_options *options)
 {
     return (struct optimizer_settings){
@@ -101,6 +110,7 @@ attn_status attn_trainer_create(attn_model *model, const attn_trainer_options *o
     if (options)
         TRY(OPTIONS_READ(&known, options));
     TRY(resolve(&known, model));
+    TRY(check_trainable(model));
     REQUIRE(parameters_version(&model->table) > 0,
             "model: its parameters are all zero, which cannot learn; initialize them first");
 

@@ -27,6 +27,9 @@ struct attn_trainer {
 /* A row for each option: its range, and its key in a checkpoint. */
 extern const struct field trainer_fields[];
 
+/* Small updates would be rounded away in narrow weights. */
+attn_status check_trainable(const attn_model *model);
+
 struct optimizer_settings optimizer_settings_of(const attn_trainer_options *options);
 
 #endif

@@ -4,5 +4,6 @@ library_sources += files(
   'initialize.c',
   'optimizer.c',
   'parameter.c',
+  'precision.c',
   'table.c',
 )

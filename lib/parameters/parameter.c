@@ -20,7 +20,7 @@ struct parameter *parameter_create(struct parameter_spec spec)
     self->spec = spec;
     self->rows = spec.rank == 1 ? 1 : spec.shape[0];
     self->columns = spec.shape[spec.rank - 1] * (spec.rank == 3 ? spec.shape[1] : 1);
-    self->format = &kernels->float32;
+    self->format = FLOAT32_FORMAT;
     return self;
 }
 
@@ -37,12 +37,29 @@ static int64_t place_of(const struct parameter *p, int64_t row)
     return row < split ? row : round_up(split, kernels->panel) + row - split;
 }
 
+static int64_t padded_rows(const struct parameter *p)
+{
+    return p->spec.packed ? round_up(place_of(p, p->rows), kernels->panel) : p->rows;
+}
+
 int64_t storage_words(const struct parameter *parameter)
 {
-    int64_t rows = parameter->rows;
-    if (parameter->spec.packed)
-        rows = round_up(place_of(parameter, rows), kernels->panel);
-    return plus(times(rows, depth_of(parameter)), LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
+    int64_t words =
+        times(padded_rows(parameter), depth_of(parameter) + parameter->format->has_scales);
+    return plus(words, LINE_FLOATS - 1) / LINE_FLOATS * LINE_FLOATS;
+}
+
+void parameter_place(struct parameter *parameter, void *storage, float *words)
+{
+    parameter->storage = object_retain(storage);
+    parameter->words = words;
+    parameter->scales =
+        parameter->format->has_scales ? words + padded_rows(parameter) * depth_of(parameter) : NULL;
+}
+
+float *scale_of(const struct parameter *parameter, int64_t row)
+{
+    return parameter->scales ? parameter->scales + place_of(parameter, row) : NULL;
 }
 
 attn_tensor parameter_view(const struct parameter *parameter, const float *data)
@@ -86,14 +103,32 @@ static void move_words(const struct parameter *p, int64_t row, struct matrix wor
     }
 }
 
+void parameter_read_words(const struct parameter *parameter, int64_t first, struct matrix words)
+{
+    move_words(parameter, first, words, false);
+}
+
+void parameter_write_words(struct parameter *parameter, int64_t first, struct matrix words)
+{
+    move_words(parameter, first, words, true);
+}
+
 void parameter_read(const struct parameter *parameter, int64_t first, struct matrix rows)
 {
-    move_words(parameter, first, rows, false);
+    parameter_read_words(parameter, first, slice_columns(rows, 0, depth_of(parameter)));
+    for (int64_t i = 0; parameter->format->decode && i < rows.rows; i++)
+        parameter->format->decode(row_of(rows, i), 0, rows.columns,
+                                  parameter->scales ? *scale_of(parameter, first + i) : 1);
 }
 
 void parameter_write(struct parameter *parameter, int64_t first, struct matrix rows)
 {
-    move_words(parameter, first, rows, true);
+    for (int64_t i = 0; parameter->format->encode && i < rows.rows; i++) {
+        float scale = parameter->format->encode(row_of(rows, i), row_of(rows, i), rows.columns);
+        if (parameter->scales)
+            *scale_of(parameter, first + i) = scale;
+    }
+    parameter_write_words(parameter, first, slice_columns(rows, 0, depth_of(parameter)));
 }
 
 static int64_t block_rows(const struct parameter *p)
@@ -119,6 +154,7 @@ struct operand parameter_operand(const struct parameter *parameter, int64_t firs
                             .transposed = true,
                             .format = parameter->format,
                             .panels = packed_row(parameter, first),
+                            .scales = scale_of(parameter, first),
                             .panel_stride = depth_of(parameter) * kernels->panel};
 }
 

@@ -43,6 +43,7 @@ struct parameter {
     int64_t rows, columns; /* [shape[0], the rest], or one row for a vector. */
     const struct weight_format *format;
     float *words;     /* In panels if it is packed, and else row after row. */
+    float *scales;    /* One for each row, and for the panels' padding, if the format has them. */
     uint64_t version; /* Counts changes; 0 if it was never set. */
     void *storage;    /* The object that holds the words. */
 };
@@ -53,13 +54,29 @@ struct parameter *parameter_create(struct parameter_spec spec);
 /* The words that its storage takes: whole cache lines. */
 int64_t storage_words(const struct parameter *parameter);
 
+/* Lays the parameter out from `words` on, in the object `storage`, which it retains. */
+void parameter_place(struct parameter *parameter, void *storage, float *words);
+
+/* Whether it takes its table's precision. The others stay float32, and are read in place. */
+static inline bool can_narrow(const struct parameter *parameter)
+{
+    return parameter->spec.packed || parameter->spec.role == ROLE_EMBEDDING;
+}
+
 /* A packed view of the parameter's shape over `data`. */
 attn_tensor parameter_view(const struct parameter *parameter, const float *data);
 
 /* Copy rows out or in, from row `first` on. Whole panels move fastest. Writing does not count a
- * change, so that threads can share the rows. */
+ * change, so that threads can share the rows. To a narrow format, it overwrites `rows`. */
 void parameter_read(const struct parameter *parameter, int64_t first, struct matrix rows);
 void parameter_write(struct parameter *parameter, int64_t first, struct matrix rows);
+
+/* The same for the rows' words, as they are kept. */
+void parameter_read_words(const struct parameter *parameter, int64_t first, struct matrix words);
+void parameter_write_words(struct parameter *parameter, int64_t first, struct matrix words);
+
+/* The scale of a row, or NULL if the format has none. Those up to the split, or the end, follow. */
+float *scale_of(const struct parameter *parameter, int64_t row);
 
 /* Rows pass through a buffer a block at a time. This gives the block from row `first`: whole
  * panels, and small enough to stay in the cache. */

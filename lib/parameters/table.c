@@ -93,8 +93,7 @@ attn_status parameters_allocate(attn_parameters *table)
         struct parameter *p = table->entries[i % table->count].parameter;
         if (p->storage || (i < table->count && !p->spec.packed))
             continue;
-        p->storage = object_retain(storage);
-        p->words = next;
+        parameter_place(p, storage, next);
         next += storage_words(p);
     }
     object_release(storage);

@@ -45,6 +45,11 @@ struct parameter *parameter_add_or_tie(attn_parameters *table, const char *prefi
 /* Lists another table's parameters in this one too. */
 void parameters_include(attn_parameters *table, const char *prefix, const attn_parameters *other);
 
+attn_status check_precision(int32_t precision);
+
+/* Chooses the format of parameters that have no storage yet. */
+void parameters_choose(attn_parameters *table, enum attn_precision precision);
+
 /* Gives zeroed storage, in one block, to the parameters that have none. */
 attn_status parameters_allocate(attn_parameters *table);
 

@@ -166,6 +166,12 @@ START_TEST(models)
     const void *bytes = bytes_of(path, &size);
     EACH_FAULT(attn_model_load_memory(NEEDED(bytes), size, NEEDED(&loaded)));
     attn_model_free(loaded);
+    EACH_FAULT(
+        attn_model_load_as(NEEDED(path), strikes("the precision is 3") ? 3 : 2, NEEDED(&loaded)));
+    EACH_FAULT(attn_parameters_convert(NEEDED(attn_model_parameters(loaded)),
+                                       strikes("the precision is -1") ? -1 : 1));
+    attn_model_free(loaded);
+    GIVES_NOTHING(attn_parameters_precision(NULL));
     GIVES_NOTHING(attn_model_retain(NULL));
     GIVES_NOTHING(attn_model_parameters(NULL));
     GIVES_NOTHING(attn_model_asset(NULL, "name", &size) || attn_model_asset(model, NULL, NULL));

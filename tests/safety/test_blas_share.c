@@ -39,7 +39,7 @@ static const struct kernels *real;
 static void counted_multiply(const struct product *product)
 {
     own_work += product->c.rows * product->c.columns * product->depth;
-    real->float32.multiply(product);
+    real->formats[ATTN_PRECISION_FLOAT32].multiply(product);
 }
 
 static void counted_dots(struct matrix c, struct matrix a, struct matrix b)
@@ -54,7 +54,7 @@ static int start_counting(bool is_generic)
     static struct kernels counting;
     real = real ? real : kernels;
     counting = *real;
-    counting.float32.multiply = counted_multiply;
+    counting.formats[ATTN_PRECISION_FLOAT32].multiply = counted_multiply;
     counting.dots = counted_dots;
     counting.is_generic = is_generic;
     kernels = &counting;

@@ -190,12 +190,12 @@ static bool report(SRunner *runner)
 static bool processor_lacks(const char *isa)
 {
 #ifdef EMULATE_AVX512
-    isa = strcmp(isa, "avx512") == 0 ? "avx2" : isa;
+    isa = strstr(isa, "avx512") ? "avx2" : isa;
 #endif
 #ifdef __x86_64__
-    if (strcmp(isa, "avx2") == 0)
+    if (strstr(isa, "avx2"))
         return !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma");
-    if (strcmp(isa, "avx512") == 0)
+    if (strstr(isa, "avx512"))
         return !__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq");
 #endif
     return strncmp(isa, "avx", 3) == 0;

@@ -8,11 +8,14 @@ foreach name : [
   'layers',
   'memory',
   'model',
+  'narrow_kernels',
   'parameters',
+  'precision',
   'product_kernels',
   'recurrent',
   'row_kernels',
   'trainer',
+  'transformer',
 ]
   library_dep = name.endswith('_kernels') or name == 'parameters' ? attn_internal_dep : attn_dep
   program = executable(
@@ -20,14 +23,14 @@ foreach name : [
     'test_' + name + '.c',
     dependencies: [test_trials_dep, library_dep],
   )
-  foreach isa : isas
+  foreach isa : isas + (name in ['narrow_kernels', 'precision'] ? lowered_isas : [])
     threaded = name == 'determinism' and isa == isas.get(1, 'baseline')
     test(
       name + '-' + isa,
       program,
       # A BLAS on one thread serves the automatic mode whatever the context's threads.
       env: {'ATTN_ISA': isa, 'OPENBLAS_NUM_THREADS': '1'},
-      suite: ['unit', isa] + (threaded ? ['threaded'] : []),
+      suite: ['unit', isa.split('-')[0]] + (name in ['narrow_kernels', 'precision'] ? ['narrow'] : []) + (threaded ? ['threaded'] : []),
       kwargs: check_test,
     )
   endforeach

@@ -97,7 +97,7 @@ START_TEST(multiply_matches_its_formula)
                        p.b[j / panel * p.b_panel + k * p.b_step + j % panel];
             expected[i * columns + j] = p.factors ? p.factors[i] * sum : sum;
         }
-    kernels->float32.multiply(&p);
+    FLOAT32_FORMAT->multiply(&p);
     ASSERT_EACH(expected, rows * columns, row_of(p.c, i / columns)[i % columns], 4e-6);
     assert_gaps_untouched(p.c);
 }
@@ -108,19 +108,19 @@ START_TEST(multiply_gives_the_same_bits_however_it_is_cut)
     draw_seed(_i);
     int64_t rows = draw_integer(1, 30), columns = draw_integer(1, 200);
     struct product whole = draw_product(rows, columns, draw_integer(2, 300));
-    kernels->float32.multiply(&whole);
+    FLOAT32_FORMAT->multiply(&whole);
     int64_t cut = draw_integer(1, (int)whole.depth - 1);
     for (int64_t row = 0; row < rows; row++) {
         struct product part = whole;
         part.c = draw_matrix(1, columns, 1);
         part.a += row * whole.a_row;
         part.depth = cut;
-        kernels->float32.multiply(&part);
+        FLOAT32_FORMAT->multiply(&part);
         part.a += cut * whole.a_step;
         part.b += cut * whole.b_step;
         part.depth = whole.depth - cut;
         part.start = part.c.data;
-        kernels->float32.multiply(&part);
+        FLOAT32_FORMAT->multiply(&part);
         ASSERT_EACH(part.c.data, columns, row_of(whole.c, row)[i], 0);
     }
 }

@@ -72,6 +72,7 @@ MODEL_FLAGS = (
 )
 NORM_FLAGS = ("no_bias", "rms")
 INITIALIZATION = ("uniform", "paper")
+PRECISION = ("float32", "bfloat16", "int8")
 ASSIGN_FLAGS = ("missing", "extra")
 LENGTH_PENALTY = ("none", "average", "gnmt")
 STOPPING = ("beam_ended", "exact", "beam_settled")

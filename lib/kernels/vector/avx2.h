@@ -38,6 +38,14 @@ static inline void add_product(vector *sum, vector a, vector b)
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(*sum) : "x"(a), "x"(b));
 }
 
+static inline void add_pair_products(lane_mask *sum, lane_mask a, lane_mask b)
+{
+    lane_mask products;
+    __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                     : "+x"(*sum), "=&x"(products)
+                     : "x"(a), "x"(b));
+}
+
 static inline vector maximum(vector a, vector b)
 {
     return _mm256_max_ps(a, b);

@@ -29,6 +29,11 @@ static inline vector multiply_add(vector a, vector b, vector c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+static inline void add_pair_products(lane_mask *sum, lane_mask a, lane_mask b)
+{
+    *sum += (lane_mask)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
 static inline vector maximum(vector a, vector b)
 {
     return _mm512_max_ps(a, b);

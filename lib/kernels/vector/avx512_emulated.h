@@ -1,4 +1,4 @@
-/* For tests on a processor without AVX-512: the intrinsics that avx512.h uses, in AVX2. The option
+/* For tests on a processor without AVX-512: its intrinsics and VNNI's, in AVX2. The option
  * emulate_avx512 puts this before each kernel. SIMDe has most; those that its 0.7 lacks follow. */
 #ifndef ATTN_VECTOR_AVX512_EMULATED_H
 #define ATTN_VECTOR_AVX512_EMULATED_H
@@ -51,6 +51,18 @@ static inline float emulated_reduction(simde__m512 x, int is_sum)
     return x[0];
 }
 
+/* The instruction adds the odd product first, and rounds after each. */
+static inline simde__m512 emulated_pair_products(simde__m512 sum, simde__m512i a, simde__m512i b)
+{
+    simde__m512i high = simde_mm512_set1_epi32((int32_t)0xffff0000);
+    sum = simde_mm512_fmadd_ps((simde__m512)(a & high), (simde__m512)(b & high), sum);
+    return simde_mm512_fmadd_ps((simde__m512)simde_mm512_slli_epi32(a, 16),
+                                (simde__m512)simde_mm512_slli_epi32(b, 16), sum);
+}
+
+#undef __m512bh
+#undef _mm256_dpbusd_avx_epi32
+#undef _mm512_dpbf16_ps
 #undef _mm512_extractf32x8_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_maskz_loadu_ps
@@ -58,6 +70,9 @@ static inline float emulated_reduction(simde__m512 x, int is_sum)
 #undef _mm512_reduce_add_ps
 #undef _mm512_reduce_max_ps
 #undef _mm512_reduce_ps
+#define __m512bh simde__m512i /* NOLINT */
+#define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm512_dpbf16_ps emulated_pair_products
 #define _mm512_extractf32x8_ps(x, half) (simde__m512_to_private(x).m256[half])
 #define _mm512_mask_storeu_ps emulated_masked_store
 #define _mm512_maskz_loadu_ps emulated_masked_load

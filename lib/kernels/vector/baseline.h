@@ -38,6 +38,19 @@ static inline vector multiply_add(vector a, vector b, vector c)
 #endif
 }
 
+static inline void add_pair_products(lane_mask *sum, lane_mask a, lane_mask b)
+{
+#ifdef SSE2
+    *sum += (lane_mask)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#elif defined(NEON)
+    *sum += vpaddq_s32(vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)),
+                       vmull_high_s16((int16x8_t)a, (int16x8_t)b));
+#else
+    *sum += (a >> 16) * (b >> 16) +
+            ((lane_mask)((lane_bits)a << 16) >> 16) * ((lane_mask)((lane_bits)b << 16) >> 16);
+#endif
+}
+
 static inline vector maximum(vector a, vector b)
 {
 #ifdef SSE2

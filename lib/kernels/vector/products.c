@@ -276,6 +276,7 @@ static void dots(struct matrix c, struct matrix a, struct matrix b)
 
 void PER_ISA(install_products)(struct kernels *table)
 {
-    table->float32 = (struct weight_format){.type = ATTN_FLOAT32, .multiply = multiply};
+    table->formats[ATTN_PRECISION_FLOAT32] =
+        (struct weight_format){.type = ATTN_FLOAT32, .multiply = multiply};
     table->dots = dots;
 }

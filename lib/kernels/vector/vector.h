@@ -7,6 +7,7 @@
  *   half_minus_reciprocal    0.5 - 1 / x, for x >= 1
  *   any_above                whether any lane exceeds a threshold
  *   sum_of, max_of, sums_of  reductions of one vector, or of four at once
+ *   add_pair_products        adds to each 32-bit lane the products of its two 16-bit halves
  *   interleave               a0 b0 a1 b1 ..., as two vectors; or else a whole transpose
  */
 #ifndef ATTN_VECTOR_VECTOR_H
@@ -120,6 +121,10 @@ void PER_ISA(install_gates)(struct kernels *table);
 void PER_ISA(install_activations)(struct kernels *table);
 void PER_ISA(install_norms)(struct kernels *table);
 void PER_ISA(install_scattered)(struct kernels *table);
+void PER_ISA(install_bfloat16)(struct kernels *table);
+void PER_ISA(install_bfloat16_dot)(struct kernels *table);
+void PER_ISA(install_int8)(struct kernels *table);
+void PER_ISA(install_int8_dot)(struct kernels *table);
 void PER_ISA(install_optimizers)(struct kernels *table);
 
 #endif

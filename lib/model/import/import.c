@@ -45,7 +45,8 @@ static attn_status carry_files(const struct pretrained *self, attn_model *model)
 }
 
 /* Free `*model` on failure too. */
-static attn_status import(struct pretrained *self, attn_model **model)
+static attn_status import(struct pretrained *self, enum attn_precision precision,
+                          attn_model **model)
 {
     attn_model_options options = {.size = sizeof options};
     struct token_rules rules = {0};
@@ -60,15 +61,16 @@ static attn_status import(struct pretrained *self, attn_model **model)
                                                   : "config.json",
                           ATTN_BAD_FILE);
     TRY(status);
+    parameters_choose(&(*model)->table, precision);
     TRY(read_tensors(self, *model));
     return carry_files(self, *model);
 }
 
-attn_status import_folder(const char *path, attn_model **model)
+attn_status import_folder(const char *path, enum attn_precision precision, attn_model **model)
 {
     struct pretrained self = {.folder.path = path};
     attn_model *loaded = NULL;
-    attn_status status = import(&self, &loaded);
+    attn_status status = import(&self, precision, &loaded);
     folder_close(&self.folder);
     if (status == ATTN_OK)
         *model = loaded;

@@ -6,6 +6,6 @@
 
 bool is_folder(const char *path);
 
-attn_status import_folder(const char *path, attn_model **model);
+attn_status import_folder(const char *path, enum attn_precision precision, attn_model **model);
 
 #endif

@@ -204,8 +204,24 @@ START_TEST(a_file_of_parameters)
 }
 END_TEST
 
+START_TEST(the_pair_survives_narrow_weights)
+{
+    void *model = new_model(), *loaded;
+    VOID(attn_trainer_free, train(model));
+    make_file();
+    OK(attn_parameters_convert, POINTER(attn_model_parameters, model), 1);
+    OK(attn_model_save, model, path);
+    OK(attn_model_load_as, path, 2, &loaded);
+    unlink(path);
+    ck_assert_int_eq(INT32(attn_parameters_precision, POINTER(attn_model_parameters, loaded)), 2);
+    assert_translates_and_free(model);
+    assert_translates_and_free(loaded);
+}
+END_TEST
+
 void add_model_tests(TCase *tests)
 {
+    tcase_add_test(tests, the_pair_survives_narrow_weights);
     tcase_add_test(tests, equal_biases_alone_make_all_tokens_equally_likely);
     tcase_add_test(tests, a_checkpoint);
     tcase_add_test(tests, a_model_file);

@@ -1,0 +1,23 @@
+/* Rounding to bfloat16, which is the high half of a float32. */
+#ifndef ATTN_VECTOR_BFLOAT16_H
+#define ATTN_VECTOR_BFLOAT16_H
+
+#include "kernels/vector/narrow.h"
+
+typedef uint16_t lane_halves __attribute__((vector_size(2 * LANES)));
+
+/* To the nearest, and a tie to the even one. NaN stays NaN. */
+static inline float encode_bfloat16(void *to, const float *row, int64_t n)
+{
+    FOR_EACH_VECTOR (i, left, n) {
+        lane_bits bits = (lane_bits)load(row + i, left);
+        lane_mask is_nan = (lane_mask)(bits & 0x7fffffff) > 0x7f800000;
+        bits = (lane_bits)choose(is_nan, (vector)(bits | 0x400000),
+                                 (vector)(bits + 0x7fff + (bits >> 16 & 1)));
+        lane_halves halves = __builtin_convertvector(bits >> 16, lane_halves);
+        copy_some((char *)to + 2 * i, &halves, 2 * round_up(left, 2), sizeof halves);
+    }
+    return 1;
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* The bfloat16 and int8 formats against plain C, on whichever products the processor has. */
+#include <fenv.h>
+#include <float.h>
+
+#include "kernel_arrays.h"
+
+static const struct weight_format *format_of(int index)
+{
+    return &kernels->formats[index % 2 ? ATTN_PRECISION_INT8 : ATTN_PRECISION_BFLOAT16];
+}
+
+static double nearest_bfloat16(double x)
+{
+    int exponent;
+    double fraction = frexp(x, &exponent);
+    return ldexp(nearbyint(fraction * 256), exponent - 8);
+}
+
+static double largest_of(const float *x, int64_t n)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < n; i++)
+        largest = fmax(largest, fabsf(x[i]));
+    return largest;
+}
+
+static float *copy_of(const float *x, int64_t n)
+{
+    return memcpy(ZEROS(n)->data, x, (size_t)n * sizeof *x);
+}
+
+START_TEST(a_row_is_rounded_to_the_nearest_in_place)
+{
+    draw_seed(_i);
+    const struct weight_format *format = format_of(_i);
+    int64_t n = 1 + _i / 2,
+            skipped = draw_integer(0, (int)lesser(n - 1, (1 << format->group_bits) - 1));
+    float *x = draw_floats(n, 3);
+    x[0] = 1 + 0x1p-8F; /* A tie. */
+    float *row = copy_of(x, n);
+    fesetround(DRAW_FROM(FE_TONEAREST, FE_UPWARD, FE_DOWNWARD));
+    float scale = format->encode(row, row, n);
+    fesetround(FE_TONEAREST);
+    for (int64_t i = n << (2 - format->group_bits); i < 4 * words_in(format, n); i++)
+        ck_assert_int_eq(((char *)row)[i], 0);
+    format->decode(row, skipped, n - skipped, scale);
+    if (format->has_scales) {
+        ASSERT_NEAR(scale, largest_of(x, n) / 127, 1e-8);
+        ASSERT_EACH(row, n - skipped, x[skipped + i], 0.5001 * scale);
+    } else {
+        ASSERT_EACH(row, n - skipped, nearest_bfloat16(x[skipped + i]), 0);
+    }
+}
+END_TEST
+
+/* c = start + a w^T. `w` is left holding the values that the format keeps. */
+static void multiply(const struct weight_format *format, struct matrix c, struct matrix a,
+                     struct matrix w, struct matrix start)
+{
+    int64_t depth = words_in(format, w.columns), padded = round_up(w.rows, kernels->panel);
+    float *panels = ZEROS(depth * padded)->data, *scales = ZEROS(padded)->data;
+    for (int64_t j = 0; j < w.rows; j++)
+        scales[j] = format->encode(row_of(w, j), row_of(w, j), w.columns);
+    kernels->pack_transposed(panels, slice_columns(w, 0, depth));
+    for (int64_t j = 0; j < w.rows; j++)
+        format->decode(row_of(w, j), 0, w.columns, scales[j]);
+    int64_t words = format->prepared_words(depth);
+    float *prepared = fill(ZEROS(a.rows * words), NAN)->data;
+    for (int64_t i = 0; i < a.rows; i++)
+        format->prepare(prepared + i * words, row_of(a, i), a.columns);
+    format->multiply(&(struct product){.c = c,
+                                       .depth = depth,
+                                       .a = prepared,
+                                       .a_row = words,
+                                       .b = panels,
+                                       .b_panel = depth * kernels->panel,
+                                       .start = start.data,
+                                       .start_stride = start.stride,
+                                       .scales = scales});
+}
+
+static double dot_of(const float *x, const float *y, int64_t n)
+{
+    double sum = 0;
+    for (int64_t k = 0; k < n; k++)
+        sum += (double)x[k] * y[k];
+    return sum;
+}
+
+/* Inputs of -1, 0 and 1 lose nothing in any format, so the sums must be right to float32. */
+START_TEST(products_match_their_formula)
+{
+    draw_seed(_i);
+    int64_t rows = 1 + _i / 2 % 15, columns = draw_integer(1, 140);
+    int64_t depth = _i % 7 ? draw_integer(1, 80) : draw_integer(500, 1100);
+    struct matrix a = draw_matrix(rows, depth, 1), w = draw_matrix(columns, depth, 1),
+                  c = draw_matrix(rows, columns, 1);
+    for (int64_t i = 0; i < rows * depth; i++)
+        row_of(a, i / depth)[i % depth] = (float)draw_integer(-1, 1);
+    struct matrix starts[] = {
+        NO_MATRIX, c, draw_matrix(rows, columns, 1), {draw_floats(columns, 1), rows, columns, 0}};
+    struct matrix start = starts[draw_integer(0, 3)];
+    double *first = new_doubles(rows * columns);
+    for (int64_t i = 0; start.data && i < rows * columns; i++)
+        first[i] = row_of(start, i / columns)[i % columns];
+    multiply(format_of(_i), c, a, w, start);
+    for (int64_t row = 0; row < rows; row++)
+        ASSERT_EACH(row_of(c, row), columns,
+                    first[row * columns + i] + dot_of(row_of(a, row), row_of(w, i), depth),
+                    4e-6 + 1e-7 * (double)depth);
+    assert_gaps_untouched(c);
+}
+END_TEST
+
+/* No input is off by more than half a step of eight bits over its 32 neighbours, or of sixteen over
+ * its row; an outlier spoils no more than that. */
+START_TEST(inputs_are_rounded_within_their_bound)
+{
+    draw_seed(_i);
+    int64_t depth = draw_integer(100, 700);
+    struct matrix a = draw_matrix(1, depth, 1), w = draw_matrix(depth, depth, 0),
+                  c = draw_matrix(1, depth, 1);
+    a.data[draw_integer(0, (int)depth - 1)] = 300;
+    for (int64_t j = 0; j < depth; j++)
+        row_of(w, j)[j] = 1;
+    multiply(format_of(_i), c, a, w, NO_MATRIX);
+    ASSERT_EACH(c.data, depth, a.data[i],
+                fmax(300.0 / 65000,
+                     largest_of(a.data + i / 32 * 32, lesser(32, depth - i / 32 * 32)) / 253));
+}
+END_TEST
+
+START_TEST(the_largest_sums_neither_saturate_nor_wrap)
+{
+    int64_t depth = 4099;
+    float sign = _i / 2 ? -1 : 1;
+    struct matrix a = matrix_of(fill(ZEROS(depth), sign)->data, 1, depth), c = draw_matrix(1, 2, 1);
+    struct matrix w = matrix_of(fill(ZEROS(2 * depth), 1)->data, 2, depth);
+    kernels->scale(row_of(w, 1), row_of(w, 1), -1, depth);
+    multiply(format_of(_i), c, a, w, NO_MATRIX);
+    ASSERT_EACH(c.data, 2, (i ? -sign : sign) * (double)depth, 0.02);
+}
+END_TEST
+
+START_TEST(zeros_extremes_and_what_is_not_finite_stay_in_their_rows)
+{
+    const float specials[] = {0, 1e-37F, 1e37F, INFINITY, NAN};
+    struct matrix a = draw_matrix(6, 40, 0), w = draw_matrix(4, 40, 0), c = draw_matrix(6, 4, 1);
+    for (int64_t i = 0; i < 6; i++)
+        row_of(a, i)[37] = i < 5 ? specials[i] : 2;
+    const float weights[] = {0, 0.5F, NAN, -INFINITY};
+    for (int64_t j = 0; j < 4; j++)
+        row_of(w, j)[37] = weights[j];
+    multiply(format_of(_i), c, a, w, NO_MATRIX);
+    for (int64_t i = 0; i < 6; i++)
+        for (int64_t j = 0; j < 4; j++) {
+            double expected = (double)row_of(a, i)[37] * weights[j];
+            if (isfinite(expected))
+                ASSERT_NEAR(row_of(c, i)[j], expected, 1e-30 + fabs(expected) / 250);
+            else
+                ck_assert(!isfinite(row_of(c, i)[j]));
+        }
+}
+END_TEST
+
+void add_tests(void)
+{
+    add_loop_test(a_row_is_rounded_to_the_nearest_in_place, 2 * LENGTHS);
+    add_loop_test(products_match_their_formula, 120);
+    add_loop_test(inputs_are_rounded_within_their_bound, 6);
+    add_loop_test(the_largest_sums_neither_saturate_nor_wrap, 4);
+    add_loop_test(zeros_extremes_and_what_is_not_finite_stay_in_their_rows, 2);
+}

@@ -13,6 +13,12 @@ LEFT_OUT_OF_OLD_PROGRAMS = {
 }
 LEFT_OUT_OF_NEW_PROGRAMS = {
     "python/test_declarations.py": "Private modules, held to the source tree's headers",
+    "python/test_loading.py::test_missing_or_foreign_library": (
+        "Source tree: the message names the headers' version, which was 1.0"
+    ),
+    "python/test_model.py::test_token_ids_need_no_sentencepiece": (
+        "Corrected: it expects text to fail without the `text` extra"
+    ),
     "python/test_guide.py::test_public_name_is_documented": "Guide: it lacks the later names",
     "command/test_usage.py::test_the_manuals_have_every_flag": "Guide: it lacks the later flags",
 }

@@ -105,7 +105,16 @@ def run_layer(layer):
     yield from gradients.items()
 
 
+def search_with_defaults():
+    """The end is always the second best token, so each stopping rule gives another length."""
+    search = attn.Search(1, 9, start_id=2, end_id=END)
+    while search.rows:
+        search.advance(np.tile([-9, -9, -9, 0, 3, -9, -9, -9, -9], (search.rows, 1)), logits=True)
+    return described(search.finish()[0])
+
+
 def create(folder):
+    yield from under("defaults", search_with_defaults())
     for name, (shape, recipe) in MODELS.items():
         model = attn.Model(VOCABULARY, VOCABULARY, **SIZES | shape, seed=1)
         model.reset_parameters("paper" if name == "paper" else "uniform", seed=1)

@@ -62,7 +62,7 @@ def ctype(declared: str, scope: str = "") -> str:
         result = f"CFUNCTYPE({', '.join(signature(callback[1], callback[2], scope))})"
     elif stars and name == "char":
         result, stars = "c_char_p", stars - 1
-    elif stars and (name == "void" or item or declared.startswith("const")):
+    elif stars and name != "size_t" and (name == "void" or item or declared.startswith("const")):
         result, stars = "c_void_p", stars - 1  # Handles, bytes and arrays pass as addresses.
     elif item:
         result = ctype(item.declaration.split()[1])
@@ -90,7 +90,13 @@ def field_type(declaration: str) -> str:
 
 def struct_lines(struct: Item) -> Iterator[str]:
     yield f"\n\nclass {class_name(struct.name)}(Struct):"
-    fields = (f'("{member.name}", {field_type(member.declaration)})' for member in struct.members)
+    names = [member.name for member in struct.members]
+    fields = []
+    for member in struct.members:
+        # As c_char_p, text that has a size would be cut at its first NUL.
+        is_sized = f"{member.name}_size" in names
+        declaration = member.declaration.replace("char", "void" if is_sized else "char")
+        fields.append(f'("{member.name}", {field_type(declaration)})')
     yield listed("    _fields_ = (", fields, ")")
     # An int32_t holds the enum that its comment names first. Sets of bits are unsigned.
     enums = [

@@ -3,13 +3,13 @@ if not is_variable('attn_text_dep')
 endif
 
 command_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
-command_dependencies = [
-  attn_text_dep,
+command_own_dependencies = [
   text_learning_dep,
   dependency('zlib'),
   cc.find_library('m', required: false),
   cc.find_library('dl', required: false),
 ]
+command_dependencies = [attn_text_dep, command_own_dependencies]
 
 command_objects = static_library(
   'attn-command',

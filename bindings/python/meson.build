@@ -6,9 +6,11 @@ endif
 
 python.install_sources(
   'attn/__init__.py',
+  'attn/_architecture.py',
   'attn/_arrays.py',
   'attn/_assets.py',
   'attn/_attention.py',
+  'attn/_batches.py',
   'attn/_claims.py',
   'attn/_context.py',
   'attn/_convert.py',
@@ -20,7 +22,9 @@ python.install_sources(
   'attn/_gradients.py',
   'attn/_handle.py',
   'attn/_hypothesis.py',
+  'attn/_inference.py',
   'attn/_interrupt.py',
+  'attn/_lexicon.py',
   'attn/_library.py',
   'attn/_linear.py',
   'attn/_marshal.py',
@@ -28,28 +32,83 @@ python.install_sources(
   'attn/_model.py',
   'attn/_module.py',
   'attn/_plot.py',
+  'attn/_progress.py',
   'attn/_recurrent.py',
   'attn/_replay.py',
   'attn/_search.py',
   'attn/_state.py',
   'attn/_structs.py',
   'attn/_tape.py',
+  'attn/_train.py',
   'attn/_trainer.py',
+  'attn/_translator.py',
   'attn/py.typed',
   subdir: 'attn',
   install_tag: 'python-runtime',
 )
 
-# A wheel holds no symbolic links, so its copy of the library is linked without a version.
-if bundle
-  shared_library(
-    'attn',
-    link_whole: libattn_internal,
-    dependencies: library_dependencies,
-    link_args: '-Wl,--version-script=' + version_script,
-    link_depends: version_script,
-    install: true,
-    install_dir: python.get_install_dir() / 'attn',
-    install_tag: 'python-runtime',
+if not bundle
+  subdir_done()
+endif
+
+# A wheel holds no symbolic links, so its copies of the libraries are linked without a version.
+bundled = {
+  'install': true,
+  'install_dir': python.get_install_dir() / 'attn',
+  'install_tag': 'python-runtime',
+}
+beside = '-Wl,-rpath,$ORIGIN'
+bundled_library = shared_library(
+  'attn',
+  link_whole: libattn_internal,
+  dependencies: library_dependencies,
+  link_args: '-Wl,--version-script=' + version_script,
+  link_depends: version_script,
+  kwargs: bundled,
+)
+
+if not is_variable('attn_text_dep')
+  subdir_done()
+endif
+
+# SentencePiece keeps one soname while its ABI changes, and a process loads one library of a name.
+# So the package has a copy under another name, or it would crash beside conda's Python module.
+own_pieces = []
+patchelf = find_program('patchelf', required: false)
+pieces_folder = dependency('sentencepiece').get_variable(pkgconfig: 'libdir', default_value: '')
+pieces = pieces_folder / 'libsentencepiece.so'
+if patchelf.found() and import('fs').is_absolute(pieces) and import('fs').exists(pieces)
+  own_pieces = custom_target(
+    input: pieces,
+    output: 'libattn-sentencepiece.so',
+    command: [patchelf, '--set-soname', 'libattn-sentencepiece.so', '--output', '@OUTPUT@', '@INPUT@'],
+    kwargs: bundled,
   )
+endif
+
+shared_library(
+  'attn-text',
+  link_whole: libattn_text_internal,
+  link_with: [bundled_library, own_pieces],
+  dependencies: text_dependencies,
+  link_args: [beside, '-Wl,--version-script=' + text_version_script],
+  link_depends: text_version_script,
+  kwargs: bundled,
+)
+
+# The command trains tokenizers with the system's SentencePiece, so it must not load that copy.
+if is_variable('attn_command')
+  executable(
+    'attn',
+    objects: [
+      attn_command.extract_all_objects(recursive: false),
+      command_objects.extract_all_objects(recursive: false),
+    ],
+    link_with: [libattn_text_internal, bundled_library],
+    dependencies: command_own_dependencies,
+    link_args: beside,
+    link_language: 'cpp',
+    kwargs: bundled,
+  )
+  python.install_sources('_attn_command.py', install_tag: 'python-runtime')
 endif

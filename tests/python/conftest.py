@@ -1,5 +1,7 @@
 import io
 import itertools
+import random
+import shutil
 
 import numpy as np
 import pytest
@@ -71,3 +73,35 @@ def translator(corpus):
     for _ in range(120):
         trainer.step(*corpus)
     return model
+
+
+@pytest.fixture(scope="session")
+def command():
+    if not (path := shutil.which(attn._library.find_command())):
+        pytest.skip("the attn command was not built")
+    return path
+
+
+@pytest.fixture(scope="session")
+def sentences():
+    """Generated pairs of single sentences, in which each word has its place."""
+    words = {"red": "rouge", "cat": "chat", "tea": "thé", "runs": "court", "dog": "chien"}
+    chance = random.Random(1)
+    rows = [chance.sample(list(words), chance.randint(2, 4)) for _ in range(600)]
+    sides = [" ".join(row) for row in rows], [" ".join(map(words.get, row)) for row in rows]
+    return [[f"{line.capitalize()}." for line in side] for side in sides]
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Options that shrink the default recipe."""
+    sizes = {"embedding_dim": 32, "encoder_dim": 32, "batch": 16, "vocab": 400}
+    return sizes | {"learning_rate": 0.01, "warmup": 20, "threads": 1, "deterministic": True}
+
+
+@pytest.fixture(scope="session")
+def trained(command, sentences, tiny, tmp_path_factory):
+    """The file of a model of the default recipe, which has learnt those sentences."""
+    path = tmp_path_factory.mktemp("trained") / "model"
+    attn.train(*sentences, path, **tiny, min_updates=600, progress=False)
+    return path

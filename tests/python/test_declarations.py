@@ -52,8 +52,10 @@ def test_types(declaration, expected):
 def test_every_function_is_reachable():
     sources = Path(attn.__file__).parent.glob("*.py")
     used = set(re.findall(r"\.(attn_\w+)", "".join(path.read_text() for path in sources)))
-    # These only fill in an attn_tensor, which Python does by itself.
-    assert _functions.SIGNATURES.keys() - used == {f"attn_tensor_{n}d" for n in (1, 2, 3, 4)}
+    # Python fills in an attn_tensor, counts references and loads a translator's model by itself.
+    needless = {"attn_model_retain", "attn_translator_load"}
+    needless |= {f"attn_tensor_{n}d" for n in (1, 2, 3, 4)}
+    assert (_functions.SIGNATURES | _functions.TEXT_SIGNATURES).keys() - used == needless
 
 
 def test_layouts_and_constants_are_the_compilers():

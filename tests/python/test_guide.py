@@ -12,8 +12,7 @@ import attn
 GUIDE = (Path(__file__).parents[2] / "docs/python.md").read_text()
 
 
-def test_snippets(tmp_path):
-    pytest.importorskip("sentencepiece")
+def test_snippets(tmp_path, command):
     pytest.importorskip("matplotlib")
     snippets = re.findall(r"```python\n(.*?)```", GUIDE, re.S)
     program = f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(snippets)

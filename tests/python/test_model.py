@@ -3,7 +3,6 @@
 import copy
 import io
 import pickle
-import sys
 
 import numpy as np
 import pytest
@@ -61,6 +60,18 @@ def test_deterministic_mode_ignores_the_batch_and_the_threads(model):
     assert len(results) == 1
 
 
+def test_default_search_waits_for_a_better_hypothesis(model):
+    """The end is the second best token at every step, so a beam's worth soon ends."""
+    bias = np.full(14, -9.0)
+    bias[[5, END]] = 3, 0
+    model.set_parameter("decoder.output.bias", bias)
+    found = {
+        rule: len(model.translate(SOURCES[:1], beam=2, **options)[0].tokens)
+        for rule, options in {"default": {}, "ended": {"stopping": "beam_ended"}}.items()
+    }
+    assert found == {"default": 22, "ended": 2}
+
+
 def test_bad_sentences(model):
     assert model.translate([]) == model.score([], []) == []
     with pytest.raises(TypeError, match="sources: must be a list, not one str"):
@@ -75,40 +86,6 @@ def test_bad_sentences(model):
         model.score(SOURCES, TARGETS[:2])
     with pytest.raises(ValueError, match="batch_size"):
         model.translate(SOURCES, batch_size=0)
-
-
-def test_text(translator, corpus):
-    assert [h.text for h in translator.translate(corpus[0], beam=5)] == corpus[1]
-    (best,) = translator.translate(["一二三"])
-    assert best.pieces == ["▁one", "▁two", "▁three", "</s>"]
-    assert best.source_pieces == ["▁", "一", "二", "三", "</s>"]
-    assert best.tokens.tolist() == translator.tokenize("one two three", "target")
-    assert "text='one two three'" in repr(best)
-    right, wrong = translator.score(["一二三"] * 2, ["one two three", "three two one"])
-    assert wrong.score < right.score == pytest.approx(best.log_probability, abs=1e-4)
-    assert translator.translate(["一二三"], prefixes=["five"])[0].text.startswith("five ")
-
-
-def test_one_result_for_each_line(translator):
-    found = translator.translate(iter(["一二三\n", "", "   ", "五四三"]))
-    assert [h.text for h in found] == ["one two three", "", "", "five four three"]
-
-
-def test_token_ids_need_no_sentencepiece(translator, monkeypatch):
-    ids, model = translator.tokenize("一二三"), copy.copy(translator)
-    monkeypatch.setitem(sys.modules, "sentencepiece", None)
-    assert tokens_of(model.translate([ids])) == tokens_of(translator.translate([ids]))
-    with pytest.raises(ImportError, match="pip install sentencepiece"):
-        model.translate(["一二三"])
-
-
-def test_bad_tokenizers(translator):
-    model = copy.copy(translator)
-    model.translate(["一"])
-    for data in (b"no tokenizer", b"", model.assets["target.tokenizer"]):
-        model.assets["source.tokenizer"] = data
-        with pytest.raises(attn.BadFileError, match=r"source\.tokenizer"):
-            model.translate(["一"])
 
 
 def test_assets(model):

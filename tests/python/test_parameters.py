@@ -28,6 +28,7 @@ MODULES = {
     "tied": lambda **options: attn.Model(
         5, 5, **SMALL, tie_output=True, tie_source=True, **options
     ),
+    "gated": lambda **options: attn.Linear(3, 4, activation="silu", gated=True, **options),
     "plain": lambda **options: attn.Model(5, 6, **SMALL, score="none", **options),
     "dot": lambda **options: attn.Model(5, 6, **SMALL, score="dot", bidirectional=False, **options),
 }

@@ -1,4 +1,4 @@
-"""Attention and recurrent encoder-decoders for CPUs: the bindings of libattn.
+"""Attention and encoder-decoder models for CPUs: the bindings of libattn.
 
 Arrays go in as NumPy arrays, or anything with the buffer protocol or DLPack on the CPU, and come
 out as NumPy arrays. Float32 inputs are never copied, whatever their strides. Calls release the GIL,
@@ -23,7 +23,7 @@ from ._file import File
 from ._functional import attention
 from ._gradients import Gradients
 from ._hypothesis import Hypothesis
-from ._linear import Embedding, Linear
+from ._linear import Embedding, Linear, Norm
 from ._memory import Memory
 from ._model import Model
 from ._module import Module
@@ -32,6 +32,7 @@ from ._recurrent import Cell, Encoder
 from ._search import Search, SearchOptions
 from ._state import State
 from ._tape import Tape
+from ._train import train
 from ._trainer import Report, Trainer
 
 __version__ = f"{_structs.VERSION_MAJOR}.{_structs.VERSION_MINOR}.{_structs.VERSION_PATCH}"
@@ -42,10 +43,10 @@ library_path: str = _library.path
 __all__ = [
     "Attention", "AttentionGradients", "BadFileError", "CancelledError", "Cell", "Context",
     "Decoder", "DecoderGradients", "Embedding", "Encoder", "File", "Gradients", "Hypothesis",
-    "Linear", "Memory", "Model", "Module", "NotFiniteError", "Report", "Search", "SearchOptions",
-    "StaleError", "State", "Tape", "Trainer", "attention", "current_context", "from_keras",
-    "from_onnx", "gemm", "get_gemm_mode", "get_num_threads", "library_path", "library_version",
-    "plot_alignment", "set_gemm_mode", "set_num_threads",
+    "Linear", "Memory", "Model", "Module", "Norm", "NotFiniteError", "Report", "Search",
+    "SearchOptions", "StaleError", "State", "Tape", "Trainer", "attention", "current_context",
+    "from_keras", "from_onnx", "gemm", "get_gemm_mode", "get_num_threads", "library_path",
+    "library_version", "plot_alignment", "set_gemm_mode", "set_num_threads", "train",
 ]  # fmt: skip
 
 # Pickles and tracebacks name things by module, and the private ones are free to change.

@@ -153,18 +153,23 @@ def get_gemm_mode() -> GemmMode:
     return _settings.gemm_mode
 
 
-def run(
+def status_of(
     cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
-) -> None:
+) -> int:
     """Call a function that takes a context first, and does about `cost` multiply-adds."""
     context = current_context()._handle
     if cost >= LONG:
-        status = claimed(reads, writes, interruptible, function, context, *args)
-    elif reads or writes:
-        status = claimed(reads, writes, function, context, *args)
-    else:
-        status = function(context, *args)
-    if status:
+        return claimed(reads, writes, interruptible, function, context, *args)
+    if reads or writes:
+        return claimed(reads, writes, function, context, *args)
+    return function(context, *args)
+
+
+def run(
+    cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
+) -> None:
+    """As `status_of`, but raise a failure."""
+    if status := status_of(cost, reads, writes, function, *args):
         check(status)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Callable
 
 from ._library import lib
 from ._structs import STATUS_CODE
@@ -38,11 +39,11 @@ EXCEPTIONS: dict[int, type[Exception]] = {
 }
 
 
-def check(status: int) -> None:
+def check(status: int, last_error: Callable[[], bytes] = lib.attn_last_error) -> None:
     """Raise the exception for a failed call, which must be this thread's last."""
     if not status:
         return
-    message = (lib.attn_last_error() or lib.attn_status_name(status)).decode(errors="replace")
+    message = (last_error() or lib.attn_status_name(status)).decode(errors="replace")
     kind = EXCEPTIONS.get(status, RuntimeError)
     if kind is OSError:
         # The message ends with the system's reason, whose code picks FileNotFoundError and such.

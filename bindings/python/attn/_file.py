@@ -1,7 +1,9 @@
 """Anyone's safetensors file."""
 
 import ctypes
-from collections.abc import Iterator, Mapping
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -71,3 +73,11 @@ class File(Handle, Mapping[str, Array]):
 
     def __repr__(self) -> str:
         return f"<attn.File tensors={len(self)}{'' if self._handle else ' closed'}>"
+
+
+def saved_bytes(save: Callable[[str], None]) -> bytes:
+    """Return the file that `save` writes, given a path."""
+    with tempfile.TemporaryDirectory() as folder:
+        save(path := os.path.join(folder, "file"))
+        with open(path, "rb") as file:
+            return file.read()

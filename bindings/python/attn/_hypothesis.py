@@ -34,6 +34,14 @@ class Hypothesis:
         text: The text, from a model that has a target tokenizer.
         pieces: The name of each token, from a model that knows them.
         source_pieces: The name of each source token, alike.
+        source_tokens: The source's token ids, from a model.
+        spans: [tokens, 2]: where each token starts and ends in `text`, as indices of the str.
+        source_spans: [source tokens, 2]: alike, in a source that was given as text.
+        remarks: "split" if the source was translated as several sentences, "unsplit" if it has
+            several that the model got at once, and "lowered" if its capitals were lowered.
+        carried: The parts of the source that the model cannot read, and that were copied.
+        respelt: Those that it got in another form, such as a straight quotation mark.
+        lost: Those that it cannot read, and that are missing from the translation.
     """
 
     tokens: Integers
@@ -46,6 +54,13 @@ class Hypothesis:
     text: str | None = None
     pieces: list[str] | None = None
     source_pieces: list[str] | None = None
+    source_tokens: Integers | None = None
+    spans: Integers | None = None
+    source_spans: Integers | None = None
+    remarks: tuple[str, ...] = ()
+    carried: tuple[str, ...] = ()
+    respelt: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the attention weights; see `attn.plot_alignment`."""
@@ -56,7 +71,23 @@ class Hypothesis:
 
     def __repr__(self) -> str:
         content = f"tokens={self.tokens.tolist()}" if self.text is None else f"text={self.text!r}"
-        return f"<attn.Hypothesis {content} score={self.score:.4f}{' cut off' * self.cut_off}>"
+        faults = " cut off" * self.cut_off + f" lost={self.lost!r}" * bool(self.lost)
+        return f"<attn.Hypothesis {content} score={self.score:.4f}{faults}>"
+
+
+def empty_hypothesis() -> Hypothesis:
+    """The translation of blank text."""
+    return Hypothesis(
+        tokens=copy_from(0, (0,), INT32),
+        token_scores=copy_from(0, (0,), FLOAT32),
+        log_probability=0.0,
+        score=0.0,
+        cut_off=False,
+        weights=copy_from(0, (0, 0), FLOAT32),
+        text="",
+        pieces=[],
+        source_pieces=[],
+    )
 
 
 def new_results() -> Pointer:

@@ -1,5 +1,6 @@
-"""Linear layers and embeddings."""
+"""The layers that take each position alone: linear layers, norms and embeddings."""
 
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 from . import _structs as c
@@ -14,44 +15,26 @@ from ._module import Module
 from ._replay import Call
 from ._tape import Tape, notes_on
 
-Activation: TypeAlias = Literal["none", "tanh", "relu", "maxout"]
+Activation: TypeAlias = Literal["none", "tanh", "relu", "maxout", "gelu", "gelu_tanh", "silu"]
 
 
-class Linear(Module):
-    """y = activation(weight @ x + bias), with the parameters of `torch.nn.Linear`.
+class _Rowwise(Module):
+    """Maps vectors to vectors. Such layers take the same arguments in C."""
 
-    Under "maxout" there are twice `output_dim` units t, and y[j] = max(t[j], t[j + output_dim]).
-    """
-
-    def __init__(
-        self,
-        input_dim: int,
-        output_dim: int,
-        *,
-        bias: bool = True,
-        activation: Activation = "none",
-        seed: int | None = None,
-    ) -> None:
-        self._setup(locals())
-
-    def _create(self, config: dict[str, Any]) -> None:
-        config["flags"] = flags(c.LINEAR_FLAGS, no_bias=not config.pop("bias"))
-        settings = options(c.LinearOptions, lib.attn_linear_options_init, **config)
-        handle = Pointer(lib.attn_linear_free)
-        check(lib.attn_linear_create(settings, handle))
-        self._adopt(handle, lib.attn_linear_parameters)
-        self._output_dim: int = settings.output_dim
+    _forward: Callable[..., int]
+    _backward: Callable[..., int]
+    _output_dim: int
 
     def __call__(self, x: ArrayLike, *, out: ArrayLike = None, tape: Tape | None = None) -> Floats:
-        """Map `x` [..., input_dim] to [..., output_dim]."""
+        """Map `x` [..., input width] to [..., output width]."""
         return self._replays.call(self._describe, self._uses, (), (x,), out, tape)[0]
 
     def _describe(self, x: ArrayLike, out: ArrayLike, tape: int | None) -> Call:
         given = floats(x, "input")
         y = output(out, (*given.shape[:-1], self._output_dim))
         args = self._ready(), view(given, "input"), view(y, "out"), tape
-        cost = given.size * self._output_dim + ELEMENT * (given.size + y.size)
-        return Call(lib.attn_linear_forward, args, [y], cost, (self, (given.shape, cost)))
+        cost = y.size // self._output_dim * self._size + ELEMENT * (given.size + y.size)
+        return Call(self._forward, args, [y], cost, (self, (given.shape, cost)))
 
     def backward(
         self, tape: Tape, output_gradient: ArrayLike, *, gradients: Gradients | None = None
@@ -62,9 +45,64 @@ class Linear(Module):
         given = view(floats(output_gradient, "output_gradient"), "output_gradient")
         sums, writes = added_to(gradients)
         args = self._handle, tape._handle, given, view(result, "input_gradient"), sums
-        reads = (*self._uses, tape._handle)
-        run(2 * cost, reads, writes, lib.attn_linear_backward, *args)
+        run(2 * cost, (*self._uses, tape._handle), writes, self._backward, *args)
         return result
+
+
+class Linear(_Rowwise):
+    """y = activation(weight @ x + bias), with the parameters of `torch.nn.Linear`.
+
+    Under "maxout" there are twice `output_dim` units t, and y[j] = max(t[j], t[j + output_dim]).
+    So there are if it is `gated`, and y[j] = activation(t[j]) * t[j + output_dim].
+    """
+
+    _forward = lib.attn_linear_forward
+    _backward = lib.attn_linear_backward
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        *,
+        bias: bool = True,
+        activation: Activation = "none",
+        gated: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        self._setup(locals())
+
+    def _create(self, config: dict[str, Any]) -> None:
+        gated = config.pop("gated", False)  # The pickles of 1.0 lack it.
+        config["flags"] = flags(c.LINEAR_FLAGS, no_bias=not config.pop("bias"), gated=gated)
+        settings = options(c.LinearOptions, lib.attn_linear_options_init, **config)
+        handle = Pointer(lib.attn_linear_free)
+        check(lib.attn_linear_create(settings, handle))
+        self._adopt(handle, lib.attn_linear_parameters)
+        self._output_dim = settings.output_dim
+
+
+class Norm(_Rowwise):
+    """Normalisation along the last axis, as `torch.nn.LayerNorm`, or with `rms` as `RMSNorm`.
+
+    By default the first has a bias, and the second has none.
+    """
+
+    _forward = lib.attn_norm_forward
+    _backward = lib.attn_norm_backward
+
+    def __init__(
+        self, dim: int, *, rms: bool = False, bias: bool | None = None, epsilon: float = 1e-5
+    ) -> None:
+        self._setup(locals())
+
+    def _create(self, config: dict[str, Any]) -> None:
+        rms, bias = config.pop("rms"), config.pop("bias")
+        config["flags"] = flags(c.NORM_FLAGS, rms=rms, no_bias=rms if bias is None else not bias)
+        settings = options(c.NormOptions, lib.attn_norm_options_init, **config)
+        handle = Pointer(lib.attn_norm_free)
+        check(lib.attn_norm_create(settings, handle))
+        self._adopt(handle, lib.attn_norm_parameters)
+        self._output_dim = settings.dim
 
 
 class Embedding(Module):

@@ -139,6 +139,11 @@ def flags(names: Sequence[str], **switches: object) -> int:
     return bit_set([name for name, on in switches.items() if on], "flags", names)
 
 
+def names_in(bits: int, names: Sequence[str]) -> list[str]:
+    """Undo `bit_set`."""
+    return [name for bit, name in enumerate(names) if bits >> bit & 1]
+
+
 def options(kind: type[Kind], initialize: Callable[..., int], /, **values: Any) -> Kind:
     """Build an options struct. Enums go by name. Elsewhere None leaves the library's default."""
     result = kind()

@@ -4,56 +4,54 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, MutableMapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
-import numpy as np
-
 from . import _structs as c
-from ._arrays import FLOAT32, INT32, INT64, Array, ArrayLike, padded
-from ._assets import Assets, Lexicon
+from ._architecture import TransformerOptions, model_config, model_options
+from ._arrays import Array, ArrayLike
+from ._assets import Assets
 from ._attention import Mode, Score
+from ._batches import listed, pack_batch, paired
 from ._claims import claimed
-from ._context import ELEMENT, STEP, run
+from ._context import ELEMENT, STEP
 from ._decoder import Wiring
 from ._errors import check
+from ._file import saved_bytes
 from ._handle import Pointer
-from ._hypothesis import Hypothesis, new_results, read_results
+from ._hypothesis import Hypothesis
+from ._inference import Inference
+from ._lexicon import Lexicon
 from ._library import lib
 from ._linear import Activation
-from ._marshal import (
-    Bytes,
-    Path,
-    c_bytes,
-    c_path,
-    choice,
-    flags,
-    integer,
-    options,
-    packer,
-    seed_or_random,
-    shape_of,
-    sized,
-    values_in,
-)
-from ._module import Module
+from ._marshal import Bytes, Path, c_bytes, c_path, choice, real, shape_of, sized
+from ._module import Module, Precision
 from ._recurrent import CellKind
-from ._search import SearchOptions, rows_searched, search_options, token_row
+from ._search import SearchOptions, token_row
+from ._translator import Link, Side
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 #: Each sentence is text, or token ids that end with the end token.
 Sentences: TypeAlias = Iterable[str | ArrayLike]
-Side: TypeAlias = Literal["source", "target"]
 
-_batch_args = packer(c.Batch)
+
+class _TranslateOptions(SearchOptions, total=False):
+    batch_size: int
+    source_prefix: str | None
+    split: bool | None
+    lower: bool | None
+    carry: bool | None
+    max_tokens: int | None
+    timeout: float | None
 
 
 class Model(Module):
     """Embeddings, an encoder and a decoder. The defaults give a small RNNsearch.
 
-    Sentences are text if the model has tokenizers among its `assets`, or else token ids.
+    Sentences are text if the model has tokenizers among its `assets`, or else token ids. A
+    Transformer is `embedding_dim` wide, and ignores the arguments about cells, states and readouts.
 
     Args:
         source_vocabulary: The number of source tokens.
@@ -69,7 +67,8 @@ class Model(Module):
         bidirectional: Whether the encoder reads in both directions.
         cell: As for `Cell`.
         wiring: As for `Decoder`.
-        score: As for `Attention`, or "none" for no attention.
+        score: As for `Attention`, or "none" for no attention. By default "additive", or in a
+            Transformer "scaled".
         mode: As for `Attention`.
         attention_dim: The attention's `hidden_dim`; by default `decoder_dim`.
         heads: With more than 1, queries, keys, values and contexts are all projected.
@@ -81,7 +80,24 @@ class Model(Module):
             that of the "forward" one, or "none".
         tie_output: Whether the target embedding is the output matrix too.
         tie_source: Whether the target embedding serves the source too.
+        architecture: "recurrent" or "transformer". The arguments after `seed` are the latter's.
         seed: For the first parameters; random by default.
+        feed_forward_dim: By default 4 `embedding_dim`.
+        activation: The feed-forward's; "relu" by default.
+        gated: Whether the feed-forward is, as for `Linear`.
+        bias: Whether the layers have biases; by default they do.
+        decoder_heads: By default `heads`.
+        decoder_feed_forward_dim: By default `feed_forward_dim`.
+        positions: "sinusoidal" (the default), "learned", or "relative" as in T5.
+        max_positions: The most tokens on a side; by default any.
+        position_buckets: For relative positions; 32 by default.
+        position_distance: From this distance on, all share a bucket; 128 by default.
+        post_norm: Whether a norm follows each residual sum, in place of preceding its sublayer.
+        rms_norm: Whether the norms are RMS norms.
+        embedding_norm: Whether a norm follows the embeddings.
+        norm_epsilon: 1e-5 by default.
+        scale_embedding: Whether embeddings are multiplied by the root of their width.
+        scale_output: Whether the last states are divided by it.
     """
 
     def __init__(
@@ -99,7 +115,7 @@ class Model(Module):
         bidirectional: bool = True,
         cell: CellKind = "gru",
         wiring: Wiring = "bahdanau",
-        score: Score | Literal["none"] = "additive",
+        score: Score | Literal["none"] | None = None,
         mode: Mode = "soft",
         attention_dim: int | None = None,
         heads: int = 1,
@@ -109,16 +125,18 @@ class Model(Module):
         fixed_context: Literal["both", "forward", "none"] = "both",
         tie_output: bool = False,
         tie_source: bool = False,
+        architecture: Literal["recurrent", "transformer"] = "recurrent",
         seed: int | None = None,
+        **transformer: Unpack[TransformerOptions],
     ) -> None:
-        self._setup(locals())
+        arguments = dict(locals())
+        for name in transformer.keys() - TransformerOptions.__annotations__.keys():
+            raise TypeError(f"Model() got an unexpected keyword argument {name!r}")
+        self._setup(arguments.pop("transformer") | arguments)
 
     def _create(self, config: dict[str, Any]) -> None:
-        config["unidirectional"] = not config.pop("bidirectional")
-        config["flags"] = flags(c.MODEL_FLAGS, **{n: config.pop(n) for n in c.MODEL_FLAGS})
-        settings = options(c.ModelOptions, lib.attn_model_options_init, **config)
         handle = Pointer(lib.attn_model_free)
-        check(lib.attn_model_create(settings, handle))
+        check(lib.attn_model_create(model_options(config), handle))
         self._own(handle)
 
     def _own(self, handle: Pointer) -> None:
@@ -126,28 +144,35 @@ class Model(Module):
         self._assets = Assets(handle)
         resolved = sized(c.ModelOptions)
         check(lib.attn_model_get_options(handle, resolved))
-        config = values_in(resolved)
-        bits = config.pop("flags")
-        config |= {name: bool(bits >> bit & 1) for bit, name in enumerate(c.MODEL_FLAGS)}
-        config["bidirectional"] = not config.pop("unidirectional")
-        self._config = config
+        self._config = model_config(resolved)
+
+    def _become(self, handle: Pointer) -> Model:
+        """In place of the constructor, take a model that has its parameters."""
+        self._seed = None
+        self._own(handle)
+        self._internal = {*vars(self), "_internal"}
+        return self
 
     @classmethod
     def _around(cls, handle: Pointer) -> Model:
-        model = cls.__new__(cls)
-        model._seed = None
-        model._own(handle)
-        model._internal = {*vars(model), "_internal"}
-        return model
+        return cls.__new__(cls)._become(handle)
 
     @classmethod
-    def load(cls, source: Path | Bytes) -> Model:
-        """Load a model file or a checkpoint, from its path or its bytes."""
+    def load(cls, source: Path | Bytes, *, precision: Precision | None = None) -> Model:
+        """Load a model file or a checkpoint, from its path or its bytes, or a pretrained folder.
+
+        The `precision`, as for `convert`, is by default a file's own, and "float32" for a folder.
+        """
         handle = Pointer(lib.attn_model_free)
         if isinstance(source, Bytes):
             check(lib.attn_model_load_memory(*c_bytes(source), handle))
-        else:
+            model = cls._around(handle)
+            return model if precision is None else model.convert(precision)
+        if precision is None:
             check(lib.attn_model_load(c_path(source), handle))
+        else:
+            code = choice(precision, "precision", c.PRECISION)
+            check(lib.attn_model_load_as(c_path(source), code, handle))
         return cls._around(handle)
 
     def save(self, path: Path) -> None:
@@ -163,28 +188,20 @@ class Model(Module):
         """
         return self._assets
 
-    def tokenize(self, text: str, side: Side = "source") -> list[int]:
-        """Return the token ids of `text`, and the end token."""
-        return [*self._lexicon(side).encode(text), self._config["end_id"]]
+    def tokenize(
+        self, text: str, side: Side = "source", *, source_prefix: str | None = None
+    ) -> list[int]:
+        """Return the token ids of `text`, and the end token. A source's start with its prefix."""
+        return list(self._lexicon().require(side).tokenize(text, side, source_prefix).tolist())
 
     @overload
     def translate(
-        self,
-        sources: Sentences,
-        *,
-        n_best: None = None,
-        batch_size: int = 32,
-        **options: Unpack[SearchOptions],
+        self, sources: Sentences, *, n_best: None = None, **options: Unpack[_TranslateOptions]
     ) -> list[Hypothesis]: ...
 
     @overload
     def translate(
-        self,
-        sources: Sentences,
-        *,
-        n_best: int,
-        batch_size: int = 32,
-        **options: Unpack[SearchOptions],
+        self, sources: Sentences, *, n_best: int, **options: Unpack[_TranslateOptions]
     ) -> list[list[Hypothesis]]: ...
 
     def translate(
@@ -193,132 +210,104 @@ class Model(Module):
         *,
         n_best: int | None = None,
         batch_size: int = 32,
+        source_prefix: str | None = None,
+        split: bool | None = None,
+        lower: bool | None = None,
+        carry: bool | None = None,
+        max_tokens: int | None = None,
+        timeout: float | None = None,
         **options: Unpack[SearchOptions],
     ) -> list[Hypothesis] | list[list[Hypothesis]]:
         """Return each source's best hypothesis, or with `n_best` a list of that many, best first.
 
         Sources of like length are decoded `batch_size` at a time. Blank text gives an empty
-        hypothesis. The keywords are those of `SearchOptions`; `prefixes` may be text too.
+        hypothesis. The other keywords are those of `SearchOptions`, where `prefixes` may be text
+        too. Token ids are used as they are, and the arguments below are for text.
+
+        Args:
+            source_prefix: Text to put before each sentence, in place of the model's own.
+            split: Whether to translate a source's sentences apart. By default, this rule and the
+                next two apply if they suit the model.
+            lower: Whether to give the model a sentence in capitals in ordinary case.
+            carry: Whether to copy what the model cannot read into the translation.
+            max_tokens: A longer source is a ValueError. By default there is no limit.
+            timeout: The seconds after which the call ends with CancelledError.
         """
-        given = _listed(sources, "sources")
-        rows = self._token_rows(given, "source")
-        shared: dict[str, Any] = {**options, "seed": seed_or_random(options.get("seed"))}
-        own = self._take_per_source(shared, len(rows))
-        attends, count = self._config["score"] != "none", 1 if n_best is None else n_best
-        blank = {i for i, row in enumerate(rows) if isinstance(given[i], str) and len(row) == 1}
-        found = {i: [_empty_hypothesis()] for i in blank}
-        for chosen in _batches(rows, batch_size, blank):
-            theirs = {name: [values[i] for i in chosen] for name, values in own.items()}
-            settings = search_options(shared | theirs, attends, n_best=count)
-            batch, results = pack_batch([rows[i] for i in chosen], None), new_results()
-            call = lib.attn_model_translate, self._ready(), batch, settings, results
-            longest = len(rows[chosen[-1]])
-            cost = self._cost(len(chosen) * rows_searched(settings, longest), len(chosen), longest)
-            run(cost, self._uses, (), *call)
-            for i, hypotheses in zip(chosen, read_results(results), strict=True):
-                found[i] = [self._spell(hypothesis, rows[i]) for hypothesis in hypotheses]
-        ordered = [found[i] for i in range(len(rows))]
-        return [hypotheses[0] for hypotheses in ordered] if n_best is None else ordered
+        rules = {"split": split, "lower": lower, "carry": carry, "max_tokens": max_tokens}
+        call = Inference(self, batch_size, source_prefix=source_prefix, timeout=timeout, **rules)
+        found = call.translate(
+            listed(sources, "sources"), 1 if n_best is None else n_best, {**options}
+        )
+        return [hypotheses[0] for hypotheses in found] if n_best is None else found
 
     def score(
-        self, sources: Sentences, targets: Sentences, *, batch_size: int = 32
+        self,
+        sources: Sentences,
+        targets: Sentences,
+        *,
+        batch_size: int = 32,
+        source_prefix: str | None = None,
+        max_tokens: int | None = None,
     ) -> list[Hypothesis]:
         """Return each target as a hypothesis, with its log-probability and attention weights."""
-        source_rows, target_rows = self._pairs(sources, targets)
-        found = {}
-        for chosen in _batches(target_rows, batch_size, set()):
-            batch = pack_batch([source_rows[i] for i in chosen], [target_rows[i] for i in chosen])
-            results = new_results()
-            cost = self._batch_cost(batch)
-            run(cost, self._uses, (), lib.attn_model_score, self._ready(), batch, results)
-            for i, (hypothesis,) in zip(chosen, read_results(results), strict=True):
-                found[i] = self._spell(hypothesis, source_rows[i])
-        return [found[i] for i in range(len(found))]
+        call = Inference(self, batch_size, source_prefix=source_prefix, max_tokens=max_tokens)
+        return call.score(*paired(sources, targets))
+
+    def align(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        threshold: float = 0.0,
+        batch_size: int = 32,
+        source_prefix: str | None = None,
+        max_tokens: int | None = None,
+    ) -> list[list[Link]]:
+        """Return each pair's links (source word, target word), as `attn align` prints them.
+
+        Words are what white space separates, and count from 0. Each target word is linked to the
+        source word that it attends to most, unless that weight is below `threshold`.
+        """
+        least = real(threshold, "threshold")
+        call = Inference(self, batch_size, source_prefix=source_prefix, max_tokens=max_tokens)
+        found = call.align(*paired(sources, targets))
+        return [[link for link, weight in links.items() if weight >= least] for links in found]
 
     def _cost(self, rows: int, sources: int, length: int) -> int:
         """What it costs to encode sources of that length, and to step `rows` in all over them."""
-        widths: int = self._config["attention_dim"] + self._config["encoder_dim"]
+        widths: int = self._config["attention_dim"] + self._config.get("encoder_dim", 0)
         return (rows + sources * length) * (STEP + self._size + ELEMENT * widths * length)
 
     def _batch_cost(self, batch: ctypes.Structure) -> int:
         sources, length = shape_of(batch.source.contents)
         return self._cost(math.prod(shape_of(batch.target.contents)), sources, length)
 
-    def _lexicon(self, side: Side) -> Lexicon:
-        choice(side, "side", ("source", "target"))
-        return self._assets.lexicon(side, self._config[f"{side}_vocabulary"])
+    def _lexicon(self) -> Lexicon:
+        return self._assets.lexicon({s: self._config[f"{s}_vocabulary"] for s in c.TEXT_SIDE})
 
-    def _token_rows(self, sentences: Sentences, side: Side) -> list[Array]:
-        return [
-            token_row(self.tokenize(row, side) if isinstance(row, str) else row, f"{side}s[{i}]")
-            for i, row in enumerate(_listed(sentences, f"{side}s"))
-        ]
+    def _token_row(self, sentence: Any, side: Side, index: int, prefix: str | None = None) -> Array:
+        if isinstance(sentence, str):
+            return self._lexicon().require(side).tokenize(sentence, side, prefix)
+        return token_row(sentence, f"{side}s[{index}]")
 
-    def _pairs(self, sources: Sentences, targets: Sentences) -> tuple[list[Array], list[Array]]:
-        rows = self._token_rows(sources, "source"), self._token_rows(targets, "target")
-        if len(rows[0]) != len(rows[1]):
-            raise ValueError(f"there are {len(rows[0])} sources, but {len(rows[1])} targets")
-        return rows
-
-    def _take_per_source(self, options: dict[str, Any], count: int) -> dict[str, list[Any]]:
-        """Remove and return the options that have an entry for each source."""
-        taken = {}
-        for name in ("prefixes", "streams", "source_lengths"):
-            if (values := options.pop(name, None)) is not None:
-                taken[name] = _listed(values, name)
-                if len(taken[name]) != count:
-                    raise ValueError(f"{name}: {len(taken[name])} entries for {count} sources")
-        for i, prefix in enumerate(taken.get("prefixes", ())):
-            if isinstance(prefix, str):
-                taken["prefixes"][i] = self._lexicon("target").encode(prefix)
-        return taken
-
-    def _spell(self, hypothesis: Hypothesis, source: Array) -> Hypothesis:
-        target, tokens = self._lexicon("target"), hypothesis.tokens
-        hypothesis.text = target.decode(tokens[: None if hypothesis.cut_off else -1].tolist())
-        hypothesis.pieces = target.pieces(tokens)
-        hypothesis.source_pieces = self._lexicon("source").pieces(source)
-        return hypothesis
+    def _batch(self, sources: Sentences, targets: Sentences) -> ctypes.Structure:
+        sides = paired(sources, targets)
+        return pack_batch(
+            [self._token_row(sentence, "source", i) for i, sentence in enumerate(sides[0])],
+            [self._token_row(sentence, "target", i) for i, sentence in enumerate(sides[1])],
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"assets": dict(self._assets)}
+        if "architecture" not in self._config and self.precision == "float32":
+            return super().__getstate__() | {"assets": dict(self._assets)}
+        # Forced and banned tokens, and converted weights, leave the library only in a file.
+        return {"file": saved_bytes(self.save), "attributes": self._added()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        self._assets.update(state["assets"])
-
-
-def pack_batch(sources: list[Array], targets: list[Array] | None) -> ctypes.Structure:
-    def side(rows: list[Array]) -> tuple[Array, Array]:
-        return padded(rows, 0), np.fromiter(map(len, rows), INT64)
-
-    return _batch_args(0, *side(sources), *((None, None) if targets is None else side(targets)))
-
-
-def _listed(values: Iterable[Any], name: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"{name}: must be a list, not one {type(values).__name__}")
-    return list(values)
-
-
-def _batches(rows: list[Array], size: int, skipped: set[int]) -> Iterator[list[int]]:
-    """Yield the indices of rows of like length."""
-    if integer(size, "batch_size") < 1:
-        raise ValueError(f"batch_size: {size}, but must be at least 1")
-    order = sorted((i for i in range(len(rows)) if i not in skipped), key=lambda i: len(rows[i]))
-    for first in range(0, len(order), size):
-        yield order[first : first + size]
-
-
-def _empty_hypothesis() -> Hypothesis:
-    return Hypothesis(
-        tokens=np.empty(0, INT32),
-        token_scores=np.empty(0, FLOAT32),
-        log_probability=0.0,
-        score=0.0,
-        cut_off=False,
-        weights=np.empty((0, 0), FLOAT32),
-        text="",
-        pieces=[],
-        source_pieces=[],
-    )
+        if "file" in state:
+            handle = Pointer(lib.attn_model_free)
+            check(lib.attn_model_load_memory(*c_bytes(state["file"]), handle))
+            vars(self._become(handle)).update(state["attributes"])
+        else:
+            super().__setstate__(state)
+            self._assets.update(state["assets"])

@@ -6,7 +6,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from . import _structs as c
 from ._arrays import ArrayLike, Floats, Shape, as_array, empty, floats
@@ -18,12 +18,15 @@ from ._library import lib
 from ._marshal import Path, c_path, c_string, choice, flags, seed_or_random, shape_of, view
 from ._replay import Replays
 
+Precision: TypeAlias = Literal["float32", "bfloat16", "int8"]
+Self = TypeVar("Self", bound="Module")
+
 
 class Module:
     """The base of the layers and the model.
 
-    Parameters are float32, and are copied in and out. A new module has random ones, drawn as
-    PyTorch's are, but only when they are first needed: constructing and then loading draws nothing.
+    Parameters are copied in and out as float32, whatever their `precision`. A new module has random
+    ones, drawn as PyTorch's are, but only at first use: constructing and then loading draws none.
     Setting a parameter makes the module's memories, states and tapes stale.
     """
 
@@ -99,6 +102,22 @@ class Module:
     def num_parameters(self) -> int:
         """The number of elements in all the parameters."""
         return self._size
+
+    @property
+    def precision(self) -> Precision:
+        """How the weight matrices are stored; see `convert`."""
+        code = claimed(self._uses, (), lib.attn_parameters_precision, self._table)
+        return cast("Precision", c.PRECISION[code])
+
+    def convert(self: Self, precision: Precision) -> Self:
+        """Store the weight matrices as "float32", "bfloat16" or "int8", in place.
+
+        Inputs and outputs stay float32. Converting back does not restore the bits that were lost.
+        """
+        code = choice(precision, "precision", c.PRECISION)
+        self._ready()
+        self._change(lib.attn_parameters_convert, code)
+        return self
 
     def get_parameter(self, name: str) -> Floats:
         """Return a copy of a parameter."""
@@ -204,15 +223,19 @@ class Module:
         code = choice(scheme, "scheme", c.INITIALIZATION)
         self._change(lib.attn_parameters_initialize, code, seed_or_random(seed))
 
+    def _added(self) -> dict[str, Any]:
+        """Return the attributes that a subclass or a caller set."""
+        return {name: value for name, value in vars(self).items() if name not in self._internal}
+
     def __getstate__(self) -> dict[str, Any]:
-        # What a subclass or a caller added is kept. The rest follows from the configuration.
-        added = {name: value for name, value in vars(self).items() if name not in self._internal}
-        return {"config": self._config, "parameters": self.state_dict(), "attributes": added}
+        state = {"config": self._config, "precision": self.precision, "attributes": self._added()}
+        return state | {"parameters": self.state_dict()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state["attributes"])
         self._setup(state["config"])
         self.load_state_dict(state["parameters"])
+        self.convert(state.get("precision", "float32"))  # The pickles of 1.0 lack it.
 
     def __repr__(self) -> str:
         defaults = {n: p.default for n, p in inspect.signature(type(self)).parameters.items()}

@@ -42,12 +42,14 @@ class SearchOptions(TypedDict, total=False):
         min_length: How many tokens must come before the end token.
         max_length: A hypothesis is cut off at max_length + max_length_ratio * its source's length.
         max_length_ratio: 0 by default if `max_length` is given. Without either the limit is
-            10 + 2 n.
+            10 + 2 n, or for a model what covered its training text.
         length_penalty: Finished hypotheses are ranked by log-probability over 1 ("none"),
             length ** alpha ("average", the default) or ((5 + length) / 6) ** alpha ("gnmt").
         length_alpha: That alpha; 1 by default.
-        stopping: "beam_ended" (the default) stops when `beam` hypotheses have ended, and "exact"
-            when no live one can still enter the n best.
+        stopping: "beam_ended" stops when `beam` hypotheses have ended. "beam_settled", which is
+            better, also waits until no live one outranks the best of those. "exact" waits until
+            none can still enter the n best. A model's default is "beam_settled", and that of the
+            others "beam_ended".
         coverage_penalty: Adds this times the sum over keys of log min(1, total weight).
         no_repeat_ngram: No run of this many tokens comes twice.
         banned: Tokens that are never chosen.
@@ -92,7 +94,12 @@ def token_row(value: ArrayLike, name: str) -> Array:
     return row
 
 
-def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> c.SearchOptions:
+def search_options(
+    given: Mapping[str, Any],
+    has_weights: bool,
+    defaults: Callable[..., int] = lib.attn_search_options_init,
+    **more: int,
+) -> c.SearchOptions:
     """Build the C options from `SearchOptions` and `more` of the struct's fields."""
     for name in given.keys() - SearchOptions.__annotations__.keys():
         raise TypeError(f"{name!r} is not a search option; see attn.SearchOptions")
@@ -102,6 +109,8 @@ def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> 
     values["seed"] = seed_or_random(values.get("seed"))
     if "max_length" in values:
         values.setdefault("max_length_ratio", 0)
+    elif "max_length_ratio" in values:
+        defaults = lib.attn_search_options_init  # A model's own constant goes with its own ratio.
     if isinstance(values.get("banned"), set | frozenset):
         values["banned"] = list(values["banned"])
     for name in ("banned", "streams", "source_lengths"):
@@ -109,7 +118,7 @@ def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> 
     if "prefixes" in values:
         rows = [token_row(row, f"prefixes[{i}]") for i, row in enumerate(values["prefixes"])]
         values["prefixes"] = padded(rows, -1)
-    return options(c.SearchOptions, lib.attn_search_options_init, **values, **more)
+    return options(c.SearchOptions, defaults, **values, **more)
 
 
 def rows_searched(settings: c.SearchOptions, length: int) -> int:

@@ -437,8 +437,8 @@ class Texts(Struct):
         ("count", c_int32),
         ("sources", POINTER(c_char_p)),
         ("targets", POINTER(c_char_p)),
-        ("source_sizes", c_void_p),
-        ("target_sizes", c_void_p),
+        ("source_sizes", POINTER(c_size_t)),
+        ("target_sizes", POINTER(c_size_t)),
     )
 
 
@@ -456,7 +456,7 @@ class TextResult(Struct):
         ("carried_count", c_int32),
         ("respelt_count", c_int32),
         ("lost_count", c_int32),
-        ("text", c_char_p),
+        ("text", c_void_p),
         ("tokens", c_void_p),
         ("token_scores", c_void_p),
         ("spans", c_void_p),

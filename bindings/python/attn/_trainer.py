@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import os
+import tempfile
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from . import _structs as c
 from ._claims import Pointers, claimed
 from ._context import ELEMENT, run
 from ._errors import check
+from ._file import saved_bytes
 from ._gradients import Gradients
 from ._handle import Pointer, borrowed, expect
 from ._library import lib
@@ -27,7 +28,7 @@ from ._marshal import (
     sized,
     values_in,
 )
-from ._model import Model, Sentences, pack_batch
+from ._model import Model, Sentences
 
 
 class Report(NamedTuple):
@@ -171,12 +172,11 @@ class Trainer:
 
     def step(self, sources: Sentences, targets: Sentences) -> Report:
         """Make one update from one batch. A step that fails changes no weight."""
-        return self._train(lib.attn_trainer_step, pack_batch(*self._model._pairs(sources, targets)))
+        return self._train(lib.attn_trainer_step, self._model._batch(sources, targets))
 
     def backward(self, sources: Sentences, targets: Sentences) -> Report:
         """Add the gradient of the batch's summed loss to `gradients`."""
-        batch = pack_batch(*self._model._pairs(sources, targets))
-        return self._train(lib.attn_trainer_backward, batch)
+        return self._train(lib.attn_trainer_backward, self._model._batch(sources, targets))
 
     def update(self, tokens: int | None = None) -> Report:
         """Divide `gradients` by `tokens`, clip them, update the model and clear them.
@@ -208,16 +208,9 @@ class Trainer:
     # The optimizer's state leaves the library only as a checkpoint.
 
     def __getstate__(self) -> bytes:
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:
-            self.save(path := os.path.join(folder, "checkpoint"), self.position)
-            with open(path, "rb") as file:
-                return file.read()
+        return saved_bytes(lambda path: self.save(path, self.position))
 
     def __setstate__(self, checkpoint: bytes) -> None:
-        import tempfile
-
         with tempfile.NamedTemporaryFile() as file:
             file.write(checkpoint)
             file.flush()

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the Python package as a user would, each way in a clean virtual environment, and there
-# trains a tiny model and translates. It needs PyPI.
+# trains a tiny model and translates, from Python and with the command. It needs PyPI.
 #
 #   tests/install/python.sh [checkout] [sdist] [wheel] [git]     all by default
 #
@@ -34,7 +34,7 @@ for way in "$@"; do
         ;;
     esac
     "${PYTHON:-python3}" -m venv "$way-env"
-    "$way-env/bin/pip" install "$package" sentencepiece
+    "$way-env/bin/pip" install "$package"
     "$way-env/bin/python" -I "$root/tests/install/use_python_package.py" "$way"
     rm -rf "$way-env"
 done

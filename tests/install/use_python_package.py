@@ -1,12 +1,13 @@
 """Train and translate with the installed package. python.sh runs this, and names the way."""
 
-import io
+import importlib.metadata
+import importlib.util
 import itertools
 import re
+import signal
+import subprocess
 import sys
 from pathlib import Path
-
-from sentencepiece import SentencePieceTrainer
 
 import attn
 
@@ -14,27 +15,38 @@ way, package = sys.argv[1], Path(attn.__file__).parent
 assert package.is_relative_to(sys.prefix), package
 assert Path(attn.library_path).parent == package, attn.library_path
 assert (package / "py.typed").exists()
-if way == "wheel":
-    loaded = re.findall(r"/\S*(?:blas|jansson)\S*", Path("/proc/self/maps").read_text())
-    assert any("libattn.libs" in path for path in loaded), loaded
-    assert all(Path(path).is_relative_to(sys.prefix) for path in loaded), loaded
+assert importlib.util.find_spec("sentencepiece") is None
+assert {"text", "plot"} <= set(importlib.metadata.metadata("libattn").get_all("Provides-Extra"))
 
 colours = {"red": "rouge", "green": "vert", "blue": "bleu"}
 sources = [" ".join(words) for words in itertools.product(colours, repeat=2)]
 targets = [" ".join(map(colours.get, source.split())) for source in sources]
-SentencePieceTrainer.train(
-    sentence_iterator=iter(sources + targets),
-    model_writer=(tokenizer := io.BytesIO()),
-    model_type="word",
-    vocab_size=9,
-    minloglevel=2,
-)
-model = attn.Model(9, 9, start_id=1, end_id=2, embedding_dim=16, encoder_dim=16, seed=1)
-model.assets["source.tokenizer"] = model.assets["target.tokenizer"] = tokenizer.getvalue()
-trainer = attn.Trainer(model, learning_rate=0.01)
-for _ in range(100):
-    trainer.step(sources, targets)
-model.save("colours.attn")
-found = [best.text for best in attn.Model.load("colours.attn").translate(sources, beam=5)]
+options = {"embedding_dim": 32, "encoder_dim": 32, "learning_rate": 0.01, "min_updates": 600}
+attn.train(sources, targets, "colours", **options, overwrite=True, progress=False)
+found = [best.text for best in attn.Model.load("colours").translate(sources)]
 assert found == targets, found
+
+command = [Path(sys.prefix, "bin/attn"), "translate", "--model", "colours"]
+output = subprocess.check_output(command, input="\n".join(sources), text=True, env={})
+assert output.splitlines() == targets, output
+with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    process.stdout.close()
+    process.stdin.write(b"red red\n")
+assert process.returncode == -signal.SIGPIPE, process.returncode
+
+maps = Path("/proc/self/maps").read_text()
+assert {Path(path).parent for path in re.findall(r"/\S*/libattn[^/\s]*$", maps, re.M)} == {package}
+assert "libsentencepiece" not in maps, "it would clash with another version in the process"
+if way == "wheel":
+    needed = r"/\S*(?:blas|jansson|sentencepiece|icu)[^/\s]*"
+    for loaded in maps, subprocess.check_output(["ldd", package / "attn"], text=True):
+        paths = re.findall(needed, loaded)
+        assert paths and all(Path(path).is_relative_to(sys.prefix) for path in paths), paths
+    notices = {
+        file.name for file in importlib.metadata.files("libattn") if "licenses" in file.parts
+    }
+    assert {"Apache-2.0", "ICU"} <= notices, notices
+    for library in (package.parent / "libattn.libs").iterdir():
+        stem = re.match(r"lib[a-z]{3}", library.name)[0]
+        assert any(notice.startswith(stem) for notice in notices), (library, notices)
 print(f"{way}: trained and translated with {attn.current_context()}")

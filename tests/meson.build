@@ -65,6 +65,6 @@ elif host_machine.cpu_family() == 'aarch64'
   lowered_isas = ['baseline-dot']
 endif
 
-foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi']
+foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'text']
   subdir(folder)
 endforeach

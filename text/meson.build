@@ -12,9 +12,19 @@ foreach each : text_dependencies
   endif
 endforeach
 
+text_args = ['-DU_SHOW_CPLUSPLUS_API=0', '-Wno-missing-field-initializers']
+if meson.get_compiler('cpp').has_type(
+  'sentencepiece::ImmutableSentencePieceText',
+  prefix: '#include <sentencepiece_processor.h>',
+  args: '-std=c++17',
+  dependencies: text_dependencies,
+)
+  text_args += '-DENCODES_INTO_MESSAGE'
+endif
+
 # Little time is spent here, so -O3 would only make the library larger.
 text_build = {
-  'cpp_args': ['-DU_SHOW_CPLUSPLUS_API=0', '-Wno-missing-field-initializers'],
+  'cpp_args': text_args,
   'include_directories': [public_includes, include_directories('.')],
   'dependencies': text_dependencies,
   'gnu_symbol_visibility': 'inlineshidden',

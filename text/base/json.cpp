@@ -1,34 +1,27 @@
 #include "base/json.h"
 
 #include <jansson.h>
-#include <sys/mman.h>
 
 #include "base/failure.h"
+#include "base/room.h"
 
 namespace attn
 {
 
-// Jansson can crash if memory runs out inside a token, so there must be room for the whole parse.
-static void require_room(std::string_view bytes)
+// More than Jansson takes to parse the bytes.
+static uint64_t room_for(std::string_view bytes)
 {
-    constexpr size_t per_value = 256;
-    constexpr size_t per_byte = 4;
-    size_t values = 1;
+    constexpr uint64_t per_value = 256;
+    constexpr uint64_t per_byte = 4;
+    uint64_t values = 1;
     for (char byte : bytes)
         values += byte == ',' || byte == '[' || byte == '{';
-    size_t size = values * per_value + bytes.size() * per_byte;
-    void *room = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        throw std::bad_alloc();
-    (void)munmap(room, size);
+    return values * per_value + bytes.size() * per_byte;
 }
 
 Json Json::parse(std::string_view bytes, const std::string &file)
 {
-    constexpr size_t largest = size_t{15} << 20 << (sizeof(size_t) > 4 ? 3 : 0);
-    if (bytes.size() > largest)
-        throw Failure(ATTN_BAD_FILE, file + " is too large to be a tokenizer's");
-    require_room(bytes);
+    require_room(room_for(bytes));
     json_error_t error = {};
     Json json;
     json.value = json_loadb(bytes.data(), bytes.size(), JSON_ALLOW_NUL, &error);

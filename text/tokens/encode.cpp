@@ -18,10 +18,22 @@ static bool has_at(const Line &line, size_t at, const Line &part)
 }
 
 // An unknown piece is named by its text.
+//
+// Protobuf's messages crash in their destructors after a failed allocation, and older releases of
+// SentencePiece encode into one. So it is given a message of ours, which an exception abandons.
 std::vector<std::string> Tokenizer::split(const Line &line) const
 {
+    std::string text = utf8_of(line);
     std::vector<std::string> names;
-    auto status = processor->Encode(utf8_of(line), &names);
+#ifdef ENCODES_INTO_MESSAGE
+    auto *message = new sentencepiece::ImmutableSentencePieceText;
+    auto status = processor->Encode(text, message->mutable_proto());
+    std::unique_ptr<sentencepiece::ImmutableSentencePieceText> whole(message);
+    for (size_t i = 0; i < whole->pieces_size(); i++)
+        names.push_back(whole->pieces(static_cast<int>(i)).piece());
+#else
+    auto status = processor->Encode(text, &names);
+#endif
     if (!status.ok())
         throw Failure(ATTN_BAD_FILE, "SentencePiece: " + std::string(status.message()));
     return names;
@@ -48,7 +60,9 @@ void Tokenizer::locate(Line &seen, const Line &line) const
     size_t next = 0;
     while (at < seen.size() && next < line.size()) {
         Span span = line[next].span;
-        bool is_gap = is_space(line[next].code);
+        // Some white space is text to a tokenizer.
+        bool is_kept = at + 1 < seen.size() && seen[at + 1].code == line[next].code;
+        bool is_gap = is_space(line[next].code) && !is_kept;
         if (seen[at].code == line[next].code || (seen[at].code == word_mark && is_gap)) {
             seen[at++].span = line[next++].span;
             continue;

@@ -6,6 +6,7 @@
 #include <sentencepiece_processor.h>
 
 #include "base/failure.h"
+#include "base/room.h"
 #include "tokens/escapes.h"
 #include "tokens/protobuf.h"
 
@@ -36,7 +37,10 @@ void refuse_lfs_pointer(std::string_view bytes, const std::string &file)
 Tokenizer::Tokenizer(std::string_view bytes, const std::string &file, bool escapes)
     : processor(std::make_unique<sentencepiece::SentencePieceProcessor>()), escapes(escapes)
 {
+    constexpr uint64_t room_per_byte = 32;
+    constexpr uint64_t least_room = 2 << 20;
     refuse_lfs_pointer(bytes, file);
+    require_room(least_room + room_per_byte * bytes.size()); // See split().
     auto status = processor->LoadFromSerializedProto({bytes.data(), bytes.size()});
     if (!status.ok())
         throw Failure(ATTN_BAD_FILE, file + " is not a SentencePiece model, or is damaged: " +

@@ -1,6 +1,6 @@
 // One side's SentencePiece model, in the model's ids and with spans.
 //
-// Spans are worked out here: SentencePiece's own interface for them was removed after 0.2.1.
+// Spans are worked out here: SentencePiece's own interface for them is gone in 0.2.3.
 #ifndef TEXT_TOKENS_TOKENIZER_H
 #define TEXT_TOKENS_TOKENIZER_H
 

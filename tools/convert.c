@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/precision.h"
 #include "commands.h"
 #include "text/translator.h"
 
 struct conversion {
     const char *model, *output, *source_prefix;
+    int32_t precision;
     bool overwrite;
 };
 
@@ -19,6 +21,7 @@ static const struct flag convert_flags[] = {
     STRING(struct conversion, model, "model", "PATH",
            "the model: a file, a checkpoint or a pretrained folder"),
     STRING(struct conversion, output, "output", "FILE", "the file to write"),
+    PRECISION_FLAG(struct conversion, precision),
     TEXT(struct conversion, source_prefix, "source-prefix",
          "save this to put before each sentence, in place of the model's own"),
     SWITCH(struct conversion, overwrite, "overwrite", "replace an existing file"),
@@ -43,7 +46,7 @@ static void check_tokenizers(const attn_model *model, const struct conversion *s
 
 int command_convert(struct command_line *line)
 {
-    struct conversion self = {0};
+    struct conversion self = {.precision = OWN_PRECISION};
     const struct flag_group groups[] = {{"Options", convert_flags, &self}, {0}};
     flags_parse(line, groups);
     if (line->wants_help)
@@ -55,8 +58,7 @@ int command_convert(struct command_line *line)
     if (file_exists(self.output) && !self.overwrite)
         die("%s exists; add --overwrite to replace it", self.output);
 
-    attn_model *model = NULL;
-    check(attn_model_load(self.model, &model));
+    attn_model *model = load_model(self.model, self.precision);
     const char *prefix = self.source_prefix;
     if (prefix)
         check(attn_model_set_asset(model, PREFIX_ASSET, *prefix ? prefix : NULL, strlen(prefix)));

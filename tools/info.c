@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/precision.h"
 #include "commands.h"
 #include "run/escape.h"
 #include "text/translator.h"
@@ -119,6 +120,7 @@ static void describe_parameters(const attn_parameters *table, bool each, struct 
             buffer_printf(out, "%s %" PRId64, axis ? " x" : "", view.shape[axis]);
         buffer_printf(out, "\n");
     }
+    buffer_printf(out, "precision: %s\n", precision_names[attn_parameters_precision(table)]);
     buffer_printf(out, "parameters: %" PRId64 "\n", total);
 }
 

@@ -20,6 +20,7 @@ command_objects = static_library(
     'base/files.c',
     'base/flags.c',
     'base/message.c',
+    'base/precision.c',
     'base/utf8.c',
     'convert.c',
     'info.c',

@@ -29,6 +29,11 @@ QUICK = [
     "--preset", "small", "--embedding-dim", 32, "--encoder-dim", 32, "--batch", 16,
     "--sort-batches", 1, "--learning-rate", 0.01, "--decay", "linear", *NO_DROPOUT, *REPEATABLE,
 ]  # fmt: skip
+# The default recipe, made small enough to learn a few pairs by heart at once.
+BY_HEART = [
+    "--embedding-dim", 32, "--encoder-dim", 32, "--batch", 16, "--learning-rate", 0.01,
+    "--warmup", 20, "--holdout", 0, "--average-decay", 0, *NO_DROPOUT, *REPEATABLE,
+]  # fmt: skip
 
 
 def generate(count, seed):
@@ -71,7 +76,7 @@ class Result:
         pattern = (
             r"^epoch (?P<epoch>\d+): [\d.]+ s, \d+ target tokens/s, update (?P<update>\d+), "
             r"loss (?P<loss>[\d.]+)(, validation perplexity (?P<perplexity>[\d.]+))?"
-            r"(?P<averaged>, averaged)?(?P<saved>, saved)?$"
+            r"(, score (?P<score>[^,\n]+))?(?P<averaged>, averaged)?(?P<saved>, saved)?$"
         )
         return list(re.finditer(pattern, self.err, re.MULTILINE))
 

@@ -44,6 +44,23 @@ def test_a_sentence_at_the_limit_runs_and_a_longer_one_holds_up_no_other(capped,
         assert re.findall(r"line (\d): longer than the limit of 2048", result.err) == ["3", "4"]
 
 
+def test_the_limit_on_tokens_is_an_option(capped, model):
+    words = ["translate", "--model", model, "--beam", 1, "--max-length", 1, "--max-tokens"]
+    assert "limit of 2 tokens" in capped(*words, 2, input="red cat runs", status=1).err
+    assert capped(*words, 0, input="cat " * 3000).lines != [""]
+
+
+@pytest.mark.parametrize(
+    "unit", ["a. ", "! * ", "<b>", "{", "%", "a@", "\u0301\u0323", "(Ж) ", "A\u200b", "<b>a</b>"]
+)
+def test_no_rule_is_slow_on_the_longest_line(capped, corpus, tmp_path, unit):
+    path = tmp_path / "m"
+    capped("train", *corpus.flags, "--model", path, *TINY, "--updates", 1)
+    line = "cat " + unit * (LINE_BYTES // len(unit.encode()) - 20) + " cat"
+    words = ["translate", "--model", path, "--beam", 1, "--max-length", 1, "--max-tokens", 1]
+    assert capped(*words, input=f"cat cat. {line}", status=1).lines == [""]
+
+
 def test_the_widest_beam_runs(capped, model):
     lines = capped("translate", "--model", model, "--beam", BEAM, input="red cat\n" * 3).lines
     assert lines == ["chat rouge"] * 3

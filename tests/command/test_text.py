@@ -1,5 +1,6 @@
 """Text as people bring it, for train, translate and align alike."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -32,6 +33,7 @@ FORMS = {
     "other separators": lambda text: text.replace(" ", "\u2028", 9).replace(" ", "\f").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "gzip members": two_members,
+    "gzip and zeros": lambda text: two_members(text) + bytes(70_000),
     "gzipped UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
 }
 
@@ -171,6 +173,9 @@ SIX_LINES = b"red cat\n" * 6
         (gzip.compress(SIX_LINES)[:-4], 7, "cut short"),
         (gzip.compress(SIX_LINES) + b"junk", 7, "damaged"),
         (lzma.compress(SIX_LINES), 1, "xzcat"),
+        (bz2.compress(SIX_LINES, 1), 1, "bzcat"),
+        (bz2.compress(SIX_LINES, 9), 1, "bzcat"),
+        (b"a".ljust(257, b"\0") + b"ustar\x0000", 1, "tar archive"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -202,6 +207,22 @@ def test_bad_text_is_refused_with_file_line_and_cause(attn, model, tmp_path, dat
 def test_a_doubtful_row_is_refused(attn, pair_command, rows, flags, message):
     result = attn.run(*pair_command, "--tsv", "-", *flags, input=rows, status=1)
     assert f"standard input, {message}" in result.err
+
+
+@pytest.mark.parametrize(
+    ("row", "flags", "cause"),
+    [
+        ("red cat,chat rouge", [], "CSV"),
+        ('"red cat";"chat rouge"', ["--quoted"], "CSV"),
+        ("en,fr", ["--header"], "CSV"),
+        ('{"en": "red cat", "fr": "chat rouge"}', [], "JSON Lines"),
+        ('<?xml version="1.0"?>', [], "TMX"),
+        ("red cat, big ||| chat rouge", [], "'|||'"),
+    ],
+)
+def test_another_kind_of_table_is_named(attn, pair_command, row, flags, cause):
+    result = attn.run(*pair_command, "--tsv", "-", *flags, input=text_of([row] * 2), status=1)
+    assert "line 1: no tab" in result.err and cause in result.err
 
 
 def test_missing_and_empty_files(attn, tmp_path):

@@ -111,9 +111,11 @@ void describe(std::string model, const std::string &file, learnt_tokenizer *resu
     sentencepiece::SentencePieceProcessor processor;
     (void)processor.LoadFromSerializedProto(model);
     result->tokens = checked.size();
-    result->end_id = processor.eos_id();
+    const std::string added_end = "<end of sentence>";
+    int32_t earlier = processor.PieceToId(added_end);
+    result->end_id = processor.IsControl(earlier) ? earlier : processor.eos_id();
     if (result->end_id < 0) {
-        model += protobuf::piece_field("<end of sentence>", 0, protobuf::control);
+        model += protobuf::piece_field(added_end, 0, protobuf::control);
         result->end_id = result->tokens++;
     }
     result->start_id = processor.bos_id() < 0 ? result->end_id : processor.bos_id();

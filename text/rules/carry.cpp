@@ -118,20 +118,27 @@ size_t Placer::gap_of(const Literal &literal) const
     return best;
 }
 
-// A pair of tags goes around the words that attend most to what it holds, if any do.
+// A pair of tags goes around the words that attend most to what it holds. If none does, it takes
+// the one that comes nearest.
 void Placer::enclose(const Literal &open, const Literal &close, size_t &first, size_t &end) const
 {
     auto [inside, outside] = sources_at({open.span.end, close.span.begin});
-    if (!attention.weights || (inside == 0 && outside >= final_marks(source_text, sources)))
+    if (!attention.weights || inside == outside ||
+        (inside == 0 && outside >= final_marks(source_text, sources)))
         return;
+    Word contents = {{}, sources[inside].first, sources[outside - 1].end};
     bool is_found = false;
+    double most = 0;
     for (size_t i = 0; i < words.size(); i++) {
         auto source = static_cast<size_t>(attention.strongest(words[i], sources));
-        if (source < inside || source >= outside)
+        bool is_inside = source >= inside && source < outside;
+        double weight = attention.between(words[i], contents);
+        if (!is_inside && (is_found || weight <= most))
             continue;
         first = is_found ? first : i;
         end = i + 1;
-        is_found = true;
+        is_found = is_inside;
+        most = weight;
     }
 }
 

@@ -1,11 +1,15 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/common.h"
 
 bool file_exists(const char *path)
 {
@@ -23,9 +27,30 @@ bool is_same_file(const char *output, const char *input)
     return !failed && written.st_dev == read.st_dev && written.st_ino == read.st_ino;
 }
 
+/* A model's folder may hold our own output from an earlier run, beside what is read of it. */
+static bool is_model_file(const char *output, const char *folder)
+{
+    static const char *const names[] = {"model*.safetensors", "*.json", "*.model", "*.spm",
+                                        "*.bin"};
+    DIR *entries = folder ? opendir(folder) : NULL;
+    struct buffer path = {0};
+    bool is_found = false;
+    for (struct dirent *entry; entries && (entry = readdir(entries));) {
+        path.size = 0;
+        buffer_printf(&path, "%s/%s", folder, entry->d_name);
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            is_found = is_found ||
+                       (!fnmatch(names[i], entry->d_name, 0) && is_same_file(output, path.bytes));
+    }
+    if (entries)
+        (void)closedir(entries);
+    buffer_free(&path);
+    return is_found;
+}
+
 void require_distinct(const char *output, const char *input)
 {
-    if (is_same_file(output, input))
+    if (is_same_file(output, input) || is_model_file(output, input))
         die("%s is an input of this command, and will not be overwritten", output);
 }
 

@@ -12,7 +12,7 @@ bool file_exists(const char *path);
 /* Whether writing `output` would destroy `input`, which may be NULL, or "-" for standard input. */
 bool is_same_file(const char *output, const char *input);
 
-/* Dies if it would. */
+/* Dies if it would, or if `input` is a model's folder and `output` one of its files. */
 void require_distinct(const char *output, const char *input);
 
 /* Dies unless a regular file can be put at `path`. What is there is left alone. */

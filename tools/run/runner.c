@@ -2,6 +2,7 @@
 
 #include "base/compute.h"
 #include "base/files.h"
+#include "base/precision.h"
 #include "run/escape.h"
 
 static const char *const formats[] = {"text", "jsonl", NULL};
@@ -9,6 +10,7 @@ static const char *const formats[] = {"text", "jsonl", NULL};
 const struct flag runner_flags[] = {
     STRING(struct runner, model_path, "model", "PATH",
            "the model: a file, a checkpoint or a pretrained folder"),
+    PRECISION_FLAG(struct runner, precision),
     TEXT(struct runner, options.source_prefix, "source-prefix",
          "put this before each sentence, in place of the model's own"),
     NUMBER(struct runner, options.batch, "batch", 1, MAX_BATCH,
@@ -24,7 +26,7 @@ const struct flag runner_flags[] = {
 
 void runner_init(struct runner *runner)
 {
-    *runner = (struct runner){.plot_limit = 50, .results_per_line = 1};
+    *runner = (struct runner){.precision = OWN_PRECISION, .plot_limit = 50, .results_per_line = 1};
     check_text(attn_text_options_init(&runner->options, sizeof runner->options));
     runner->options.flags = ATTN_TEXT_SKIP_LONG;
     check(attn_context_options_init(&runner->compute, sizeof runner->compute));
@@ -41,9 +43,8 @@ void runner_start(struct runner *runner, const struct pair_layout *layout)
         die("%s", runner->pairs.error.bytes);
 
     runner->context = compute_start(&runner->compute);
-    attn_model *model = NULL;
+    attn_model *model = load_model(path, runner->precision);
     attn_model_options options = {.size = sizeof options};
-    check(attn_model_load(path, &model));
     check(attn_model_get_options(model, &options));
     runner->translator = translator_of(model, path);
     runner->max_positions = options.max_positions;

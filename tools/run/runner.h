@@ -24,6 +24,7 @@ struct sentence {
 struct runner {
     /* From runner_flags. */
     const char *model_path;
+    int32_t precision;
     int32_t format;
     bool prints_weights;
     int32_t plot_limit;

@@ -17,6 +17,8 @@ enum {
 
     /* With this few rows, a plain b is read too few times to be worth packing. */
     FEW_ROWS = 12,
+    /* Skipping zeros pays if at most one word in this many is not. */
+    SPARSE_SHARE = 5,
 };
 
 /* The library's kernel, for a b that is packed or plain. */
@@ -82,6 +84,8 @@ struct gemm_job {
     struct matrix c, start;
     struct operand a, b;
     int64_t row_parts, column_parts;
+    int32_t *places; /* If not NULL: the lists of a's words that are not zero. */
+    int64_t places_row;
     bool turned; /* One thread takes the blocks from last to first. */
 };
 
@@ -121,10 +125,11 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
     }
 }
 
-/* `a` is prepared. */
-static void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start)
+/* `a` is prepared if b is narrow. */
+static struct product product_on_words(struct matrix c, struct matrix a, struct operand b,
+                                       struct matrix start)
 {
-    b.format->multiply(&(struct product){
+    return (struct product){
         .c = c,
         .depth = words_in(b.format, b.skipped + operand_rows(b)),
         .a = a.data,
@@ -134,7 +139,32 @@ static void narrow_product(struct matrix c, struct matrix a, struct operand b, s
         .start = start.data,
         .start_stride = start.stride,
         .scales = b.scales,
-    });
+    };
+}
+
+static void list_rows(struct worker *worker, void *context, int64_t first, int64_t end)
+{
+    const struct gemm_job *job = context;
+    (void)worker;
+    for (int64_t i = first; i < end; i++) {
+        int32_t *list = job->places + i * job->places_row;
+        list[0] = kernels->list_nonzero(list + 1, row_of(job->a.stored, i), job->places_row - 1);
+    }
+}
+
+/* With finite weights the sums are the same either way, so the choice may depend on the batch. */
+static void find_zeros(struct worker *worker, struct gemm_job *job)
+{
+    const struct weight_format *format = job->b.format;
+    int64_t words = format->input_words * words_in(format, job->b.skipped + operand_rows(job->b));
+    job->places_row = 1 + words;
+    job->places = scratch(worker, times(job->c.rows, job->places_row), sizeof *job->places);
+    parallel_rows(worker, job->c.rows, words * ELEMENT_COST, list_rows, job);
+    int64_t listed = 0;
+    for (int64_t i = 0; i < job->c.rows; i++)
+        listed += job->places[i * job->places_row];
+    if (listed * SPARSE_SHARE > job->c.rows * words)
+        job->places = NULL;
 }
 
 struct block {
@@ -166,8 +196,11 @@ static void run_block(struct worker *worker, void *context, int64_t index)
         slice_columns(slice_rows(job->start, at.row, at.rows), at.column, at.columns);
     struct operand a = operand_slice_rows(job->a, at.row, at.rows);
     struct operand b = operand_slice_columns(job->b, at.column, at.columns);
-    if (is_narrow(b)) {
-        narrow_product(c, a.stored, b, start);
+    if (job->places || is_narrow(b)) {
+        struct product product = product_on_words(c, a.stored, b, start);
+        product.places = job->places ? job->places + at.row * job->places_row : NULL;
+        product.places_row = job->places_row;
+        (job->places ? b.format->multiply_sparse : b.format->multiply)(&product);
         return;
     }
     bool is_last = job->row_parts == 1 || index + 1 == job->row_parts * job->column_parts;
@@ -209,6 +242,8 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     size_t mark = scratch_mark(worker);
     if (is_narrow(b))
         job.a = plain(prepare_rows(worker, a.stored, b));
+    if (a.is_rectified && b.format->multiply_sparse)
+        find_zeros(worker, &job);
     if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
         job.b = pack_operand(worker, b);
     /* With few rows, the time goes into reading b. */

@@ -28,6 +28,9 @@ struct product {
     struct wanted *wanted; /* Optional: fetched in passing, and used up. */
     const float *factors;  /* Optional: one for each row, which multiplies the whole sum. */
     const float *scales;   /* Of int8 weights: one for each column, to the end of the last panel. */
+    /* For multiply_sparse: each row's count of words that are not zero, then their places in it. */
+    const int32_t *places;
+    int64_t places_row;
 };
 
 /* How a matrix of weights is kept: as 32-bit words, each of which holds 2^group_bits neighbours of
@@ -47,6 +50,10 @@ struct weight_format {
     int64_t (*prepared_words)(int64_t depth);
     /* For a narrow format: `a` is prepared rows, b is packed, and the depth is in words. */
     void (*multiply)(const struct product *product);
+    /* Optional: the same sums from only the listed words of a's rows, for a packed b. A row starts
+     * with `input_words` words for each of b's depth. */
+    void (*multiply_sparse)(const struct product *product);
+    int input_words;
 };
 
 enum {
@@ -151,6 +158,8 @@ struct kernels {
     void (*softmax_block)(struct matrix scores, float *maxima, float *sums, float *shrinks);
     /* dy = p (dy - delta) */
     void (*softmax_backward)(float *dy, const float *p, float delta, int64_t n);
+    /* Writes the places of the words that are not all zero bits, and returns their number. */
+    int32_t (*list_nonzero)(int32_t *places, const float *words, int64_t n);
     /* The first index with x > threshold, or n. */
     int64_t (*first_above)(const float *x, float threshold, int64_t n);
 

@@ -14,6 +14,7 @@ struct operand {
     const float *scales; /* For each column, if the format has them. */
     int32_t skipped;     /* The elements of the first word that come before the first row. */
     bool transposed;
+    bool is_rectified; /* A left factor for weights that a ReLU made, so maybe mostly zeros. */
     /* Read the panels from last to first. Weights that just overflow a cache mostly stay in it if
      * each step starts where the one before ended. The result is the same. */
     bool descending;

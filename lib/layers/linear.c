@@ -85,12 +85,12 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
     return in_place ? kept_copy(worker, keep, y) : units;
 }
 
-void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
+void linear_add_to(struct worker *worker, const struct linear *linear, struct operand x,
                    struct matrix y)
 {
     if (linear->bias)
         matrix_add(y, bias_from(linear, 0));
-    gemm(worker, y, plain(x), forward_weight(linear->weight), y);
+    gemm(worker, y, x, forward_weight(linear->weight), y);
 }
 
 void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,

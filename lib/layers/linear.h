@@ -59,7 +59,7 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
                              struct matrix y, struct arena *keep);
 
 /* y += W x + b, for a layer with no activation. */
-void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
+void linear_add_to(struct worker *worker, const struct linear *linear, struct operand x,
                    struct matrix y);
 
 /* linear_forward() for inference, from only the first columns of x: `units` holds the product with

@@ -19,7 +19,13 @@ corpus_reader = files(
   '../../tools/text/pairs.c',
 )
 
-foreach name, sources : {'checkpoint': [], 'corpus': corpus_reader, 'model': [], 'safetensors': []}
+foreach name, sources : {
+  'checkpoint': [],
+  'corpus': corpus_reader,
+  'folder': [],
+  'model': [],
+  'safetensors': [],
+}
   test(
     'fuzz-' + name,
     executable(

@@ -49,10 +49,11 @@ void exercise(const attn_model *model, attn_trainer *trainer)
 
     const int32_t source[] = {0, options.source_vocabulary - 1, 0, 0};
     const int32_t target[] = {options.target_vocabulary - 1, options.end_id, 0, options.end_id};
+    int length = options.max_positions == 1 ? 1 : 2;
     attn_tensor views[2];
     attn_batch batch = {.size = sizeof batch};
-    batch.source = attn_tensor_2d(&views[0], ATTN_INT32, source, 2, 2);
-    batch.target = attn_tensor_2d(&views[1], ATTN_INT32, target, 2, 2);
+    batch.source = attn_tensor_2d(&views[0], ATTN_INT32, source, 2, length);
+    batch.target = attn_tensor_2d(&views[1], ATTN_INT32, target, 2, length);
     attn_search_options search;
     PROMISE(attn_search_options_init(&search, sizeof search) == ATTN_OK);
     search.beam = 2;

@@ -2,6 +2,7 @@ io_support = static_library(
   'io-support',
   '../data/outputs.c',
   'files.c',
+  'folders.c',
   'seal.c',
   'variants.c',
   dependencies: [test_support_dep, attn_dep.partial_dependency(includes: true), dependency('zlib')],
@@ -13,7 +14,7 @@ io_support_dep = declare_dependency(
 
 committed_files = {'ATTN_TEST_FILES': meson.current_source_dir() / '..' / 'data'}
 
-foreach name : ['checkpoint', 'format1', 'model_file', 'safetensors', 'saving', 'scarcity']
+foreach name : ['checkpoint', 'folders', 'format1', 'model_file', 'safetensors', 'saving', 'scarcity']
   test(
     'io-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: io_support_dep),

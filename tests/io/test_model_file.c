@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "io/files.h"
+#include "support/trials/model.h"
 
 static attn_model_options options_of(const attn_model *model)
 {
@@ -38,6 +39,41 @@ static attn_model *round_trip(attn_model *model)
     assert_same_model(loaded, model);
     return loaded;
 }
+
+START_TEST(a_narrow_model_comes_back_the_same_or_in_another_precision)
+{
+    draw_seed(_i);
+    int32_t precision = 1 + _i % 2, other = draw_integer(0, 2);
+    attn_model_options options =
+        _i % 3 ? draw_model_options(_i < 6 ? LARGE : SMALL) : draw_transformer_options(SMALL);
+    options.source_vocabulary = options.target_vocabulary += 1;
+    attn_model *model = new_model(&options), *loaded;
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), precision));
+    ck_assert_int_eq(attn_parameters_precision(attn_model_parameters(round_trip(model))),
+                     precision);
+
+    const char *path = new_path();
+    ASSERT_OK(attn_model_save(model, path));
+    ck_assert_str_eq(attn_file_metadata(open_file(path), "model.precision", NULL),
+                     _i % 2 ? "int8" : "bfloat16");
+    ASSERT_OK(attn_model_load_as(path, other, &loaded));
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), other));
+    assert_same_model(loaded, model);
+    attn_model_free(loaded);
+}
+END_TEST
+
+START_TEST(a_narrow_file_is_a_half_or_a_quarter)
+{
+    attn_model_options options = plain_model_options(256, 1000);
+    attn_model *model;
+    ASSERT_OK(attn_model_create(&options, &model));
+    double whole = (double)saved_model(model).size;
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), 1 + _i));
+    ASSERT_NEAR((double)saved_model(model).size / whole, _i ? 0.25 : 0.5, 0.01);
+    attn_model_free(model);
+}
+END_TEST
 
 START_TEST(a_model_comes_back_the_same)
 {
@@ -229,6 +265,8 @@ END_TEST
 
 void add_tests(void)
 {
+    add_loop_test(a_narrow_model_comes_back_the_same_or_in_another_precision, 24);
+    add_loop_test(a_narrow_file_is_a_half_or_a_quarter, 2);
     add_loop_test(a_model_comes_back_the_same, VARIANTS);
     add_test(a_larger_model_has_the_documented_checksum);
     add_loop_test(every_accepted_choice_is_stored, COUNT_OF(choices));

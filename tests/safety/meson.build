@@ -20,7 +20,7 @@ foreach name, spec : {
   'cancelling': {},
   'guard_pages': {},
   'handles': {},
-  'lifetimes': {'link_args': watched},
+  'lifetimes': {'sources': ['../io/folders.c'], 'link_args': watched},
   'loading': {'c_args': '-DSHARED_LIBRARY="@0@"'.format(libattn.full_path())},
   'resuming': {},
   'threads': {'link_args': watched},

@@ -1,6 +1,10 @@
 /* Handles from creation to release, with each allocation and thread creation refused in turn. */
+#include <stdio.h>
+#include <string.h>
+
 #include "allocations.h"
 #include "host.h"
+#include "io/folders.h"
 #include "support/trials/model.h"
 
 static int failures;
@@ -79,6 +83,35 @@ static double life_of_a_model(const char *path)
     double result = sum_of(all_parameters(attn_model_parameters(model)));
     attn_model_free(model);
     return result + take_score(translated) + take_score(scored);
+}
+
+static double life_of_a_pretrained_model(const char *path)
+{
+    const char *folder = new_folder();
+    char *weights = test_allocate(1, FOLDER_BYTES);
+    const struct {
+        const char *name, *bytes;
+        size_t size;
+    } files[] = {{"config.json", folder_config(MARIAN), strlen(folder_config(MARIAN))},
+                 {"model.safetensors", weights, folder_weights(MARIAN, weights)},
+                 {"vocab.json", "{}", 2}};
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        FILE *file = fopen(path_in(folder, files[i].name), "wb");
+        ck_assert(fwrite(files[i].bytes, 1, files[i].size, file) == files[i].size && !fclose(file));
+    }
+    attn_context *context = create_context();
+    attn_model *model;
+    attn_hypotheses *translated;
+    attn_batch batch = {.size = sizeof batch, .source = RANDOM_INTEGERS(0, 6, 2, 3)};
+    RETRIED(attn_model_load(folder, &model));
+    RETRIED(attn_parameters_convert(attn_model_parameters(model), ATTN_PRECISION_INT8));
+    RETRIED(attn_model_save(model, path));
+    attn_model_free(model);
+    RETRIED(attn_model_load(path, &model));
+    RETRIED(attn_model_translate(context, model, &batch, NULL, &translated));
+    attn_context_free(context);
+    attn_model_free(model);
+    return take_score(translated);
 }
 
 static double decode(attn_context *context, const attn_decoder *decoder, const attn_memory *memory)
@@ -176,8 +209,8 @@ static double life_of_the_other_handles(const char *path)
     return result;
 }
 
-static double (*const lives[])(const char *path) = {life_of_a_model, life_of_a_decoder,
-                                                    life_of_the_other_handles};
+static double (*const lives[])(const char *path) = {life_of_a_model, life_of_a_pretrained_model,
+                                                    life_of_a_decoder, life_of_the_other_handles};
 
 START_TEST(a_whole_life_survives_each_failed_allocation_and_thread)
 {

@@ -68,15 +68,16 @@ static void multiply(const struct weight_format *format, struct matrix c, struct
     float *prepared = fill(ZEROS(a.rows * words), NAN)->data;
     for (int64_t i = 0; i < a.rows; i++)
         format->prepare(prepared + i * words, row_of(a, i), a.columns);
-    format->multiply(&(struct product){.c = c,
-                                       .depth = depth,
-                                       .a = prepared,
-                                       .a_row = words,
-                                       .b = panels,
-                                       .b_panel = depth * kernels->panel,
-                                       .start = start.data,
-                                       .start_stride = start.stride,
-                                       .scales = scales});
+    struct product product = {.c = c,
+                              .depth = depth,
+                              .a = prepared,
+                              .a_row = words,
+                              .b = panels,
+                              .b_panel = depth * kernels->panel,
+                              .start = start.data,
+                              .start_stride = start.stride,
+                              .scales = scales};
+    format->multiply(&product);
 }
 
 static double dot_of(const float *x, const float *y, int64_t n)

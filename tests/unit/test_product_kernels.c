@@ -8,6 +8,7 @@ START_TEST(the_instruction_set_is_the_one_asked_for)
     if (!isa)
         SKIP("ATTN_ISA is not set");
     ck_assert_str_eq(kernels->name, isa);
+    ck_assert(kernels->lanes == 4 || !kernels->is_generic);
     ck_assert_str_eq(attn_context_isa(new_context(ATTN_GEMM_AUTO, 1)), isa);
 }
 END_TEST

@@ -244,8 +244,32 @@ START_TEST(the_approximations_saturate)
 }
 END_TEST
 
+START_TEST(gelu_and_silu_are_accurate)
+{
+    enum {
+        COUNT = 40001
+    };
+    enum attn_activation f = ATTN_ACTIVATION_GELU + _i;
+    float *x = ZEROS(COUNT)->data, *y = ZEROS(COUNT)->data;
+    for (int i = 0; i < COUNT; i++)
+        x[i] = (float)(2 * i - COUNT) / 2000;
+    x[0] = -1e30F;
+    x[1] = 1e30F;
+    kernels->activate(f, false, y, x, COUNT);
+    for (int i = 0; i < COUNT; i++) {
+        double t = x[i];
+        double share = f == ATTN_ACTIVATION_GELU ? erfc(-t / sqrt(2)) / 2
+                       : f == ATTN_ACTIVATION_SILU
+                           ? sigmoid(t)
+                           : (1 + tanh(sqrt(2 / M_PI) * (t + 0.044715 * t * t * t))) / 2;
+        ASSERT_NEAR(y[i], t * share, 4e-7 * fmin(fabs(t), fmax(t, 4)));
+    }
+}
+END_TEST
+
 void add_tests(void)
 {
+    add_loop_test(gelu_and_silu_are_accurate, 3);
     add_loop_test(arithmetic, LENGTHS);
     add_loop_test(activations, LENGTHS);
     add_test(a_maxout_tie_passes_the_gradient_once);

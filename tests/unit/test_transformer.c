@@ -1,5 +1,6 @@
 /* The Transformer's search against its scoring, which test_layers.c holds to float64. */
 #include <math.h>
+#include <stdio.h>
 
 #include "support/trials/model.h"
 
@@ -57,6 +58,48 @@ START_TEST(deterministic_bits_ignore_the_batch_and_the_threads)
         assert_same_hypothesis(hypothesis_of(score_pairs(one, model, &pair), 0, 0),
                                hypothesis_of(scored, item, 0), 0);
     }
+}
+END_TEST
+
+/* Half of the tokens leave the ReLUs nearly all at zero. A sentence of those skips the zeros alone,
+ * and does not in the batch. */
+START_TEST(skipping_zeros_changes_no_bit)
+{
+    draw_seed(_i);
+    attn_model_options options = plain_model_options(0, 6);
+    options.architecture = ATTN_ARCHITECTURE_TRANSFORMER;
+    options.score = ATTN_SCORE_SCALED;
+    options.flags = ATTN_MODEL_POST_NORM;
+    options.embedding_dim = draw_integer(130, 200);
+    options.feed_forward_dim = draw_integer(520, 700);
+    attn_model *model = new_model(&options);
+    attn_parameters *table = attn_model_parameters(model);
+    const char *layer = "encoder.layers.0.";
+    char name[80];
+    attn_tensor *embedding = get_parameter(table, "encoder.embedding.weight");
+    for (int token = 0; token < 6; token++)
+        set_element(embedding, (int64_t)token * options.embedding_dim, token < 3 ? -1000 : 1000);
+    ASSERT_OK(attn_parameters_set(table, "encoder.embedding.weight", embedding));
+    snprintf(name, sizeof name, "%sself_attention.output.weight", layer);
+    ASSERT_OK(attn_parameters_set(table, name, fill(get_parameter(table, name), 0)));
+    snprintf(name, sizeof name, "%sself_attention.norm.weight", layer);
+    ASSERT_OK(attn_parameters_set(table, name, fill(get_parameter(table, name), 1)));
+    snprintf(name, sizeof name, "%sfeed_forward.input.weight", layer);
+    attn_tensor *weight = get_parameter(table, name);
+    for (int64_t unit = 0; unit < options.feed_forward_dim; unit++)
+        set_element(weight, unit * options.embedding_dim, draw_one_in(20) ? -1 : 1);
+    ASSERT_OK(attn_parameters_set(table, name, weight));
+    ASSERT_OK(attn_parameters_convert(table, _i % 3));
+
+    attn_batch batch = {.size = sizeof batch,
+                        .source = RESHAPE(INTEGER_VECTOR(0, 1, 2, 3, 4, 5), 2, 3),
+                        .target = RANDOM_INTEGERS(0, 5, 2, 3),
+                        .source_lengths = INTEGER_VECTOR(3, 3),
+                        .target_lengths = INTEGER_VECTOR(3, 3)};
+    attn_batch sparse = pair_of(&batch, 0);
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
+    assert_same_hypothesis(hypothesis_of(score_pairs(context, model, &sparse), 0, 0),
+                           hypothesis_of(score_pairs(context, model, &batch), 0, 0), 0);
 }
 END_TEST
 
@@ -132,6 +175,7 @@ void add_tests(void)
 {
     add_loop_test(every_beam_has_its_own_past, 36);
     add_loop_test(deterministic_bits_ignore_the_batch_and_the_threads, 6);
+    add_loop_test(skipping_zeros_changes_no_bit, 6);
     add_loop_test(empty_sentences_and_batches_are_served, 18);
     add_test(the_positions_bound_sources_targets_and_searches);
     add_test(options_that_do_not_fit_are_refused);

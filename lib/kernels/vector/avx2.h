@@ -72,6 +72,11 @@ static inline bool any_above(vector x, vector threshold)
     return _mm256_movemask_ps(_mm256_cmp_ps(x, threshold, _CMP_GT_OQ)) != 0;
 }
 
+static inline uint32_t bits_of(lane_mask mask)
+{
+    return (uint32_t)_mm256_movemask_ps((vector)mask);
+}
+
 static inline float sum_of(vector x)
 {
     quad q = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);

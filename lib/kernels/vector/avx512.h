@@ -73,6 +73,11 @@ static inline bool any_above(vector x, vector threshold)
     return _mm512_cmp_ps_mask(x, threshold, _CMP_GT_OQ) != 0;
 }
 
+static inline uint32_t bits_of(lane_mask mask)
+{
+    return _mm512_movepi32_mask((__m512i)mask);
+}
+
 static inline float sum_of(vector x)
 {
     return _mm512_reduce_add_ps(x);

@@ -92,6 +92,15 @@ static inline bool any_above(vector x, vector threshold)
     return any != 0;
 }
 
+static inline uint32_t bits_of(lane_mask mask)
+{
+    uint32_t bits = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        bits |= (uint32_t)mask[i] & 1U << i;
+    return bits;
+}
+
 static inline float sum_of(vector x)
 {
     float sum = 0;

@@ -1,6 +1,8 @@
 /* Products on bfloat16 weights, which are widened as they are read. */
 #include "kernels/vector/bfloat16.h"
 
+#include "kernels/vector/sparse.h"
+
 /* From the end, so that no float lands on a half that is still to be read. */
 static void decode(float *row, int64_t skipped, int64_t n, float scale)
 {
@@ -65,6 +67,22 @@ static void multiply(const struct product *p)
     multiply_narrow(p, widening_tiles, MOST_ROWS);
 }
 
+TEMPLATE vector widened_weights(const struct sparse_tile *t, int64_t place, int64_t v)
+{
+    int shift = (place & 1) == FIRST_IS_LOW ? 0 : 16;
+    return (vector)((lane_bits)sparse_weights(t, place >> 1, v) << shift & 0xffff0000);
+}
+
+TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+{
+    sum_sparse_floats(t, vectors, widened_weights);
+}
+
+static void multiply_sparse(const struct product *p)
+{
+    walk_sparse(p, sparse_row);
+}
+
 void PER_ISA(install_bfloat16)(struct kernels *table)
 {
     table->formats[ATTN_PRECISION_BFLOAT16] = (struct weight_format){
@@ -75,5 +93,7 @@ void PER_ISA(install_bfloat16)(struct kernels *table)
         .prepare = prepare,
         .prepared_words = prepared_words,
         .multiply = multiply,
+        .multiply_sparse = multiply_sparse,
+        .input_words = 2,
     };
 }

@@ -52,4 +52,5 @@ void PER_ISA(install_bfloat16_dot)(struct kernels *table)
     format->prepare = prepare;
     format->prepared_words = prepared_words;
     format->multiply = multiply;
+    format->multiply_sparse = NULL;
 }

@@ -8,8 +8,10 @@ void PER_ISA(install)(struct kernels *table)
     table->name = EXPANDED_TEXT(ISA);
     table->lanes = LANES;
     table->panel = PANEL;
-#if LANES == 4 && !defined(NEON)
-    table->is_generic = true;
+#ifdef NEON
+    table->is_generic = false;
+#else
+    table->is_generic = LANES == 4;
 #endif
     PER_ISA(install_products)(table);
     PER_ISA(install_bfloat16)(table);

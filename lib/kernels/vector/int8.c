@@ -2,6 +2,7 @@
  * products x86 sums in pairs exactly; its instruction for bytes is no faster, and saturates. */
 #include "kernels/vector/int8.h"
 #include "core/tensor.h"
+#include "kernels/vector/sparse.h"
 
 enum {
     /* The words of depth that share an input scale: 32767 * 128 * 512 is just below 2^31. */
@@ -124,6 +125,40 @@ static void multiply(const struct product *p)
     multiply_narrow(p, shorts_tiles, MOST_ROWS);
 }
 
+TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+{
+    vector totals[SPARSE_VECTORS];
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        totals[v] = sparse_start(t, v);
+    const float *scales = t->a + scales_at(t->depth);
+    const int32_t *place = t->places;
+    for (int64_t k = 0; k < t->depth; k += RUN_WORDS, scales++) {
+        lane_mask sums[SPARSE_VECTORS] = {{0}};
+        for (; place < t->end && *place < 2 * (k + RUN_WORDS); place++) {
+            lane_mask inputs = splat_word(t->a + *place);
+            int shift = (*place & 1) == FIRST_IS_LOW ? 0 : 8;
+            UNROLL
+            for (int v = 0; v < vectors; v++) {
+                lane_bits bytes = (lane_bits)sparse_weights(t, *place >> 1, v) << shift;
+                add_pair_products(&sums[v], inputs, (lane_mask)((lane_pairs)bytes >> 8));
+            }
+        }
+        UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            totals[v] = multiply_add(__builtin_convertvector(sums[v], vector),
+                                     load_all(t->scales + v * LANES) * *scales, totals[v]);
+    }
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        sparse_store(t, v, totals[v]);
+}
+
+static void multiply_sparse(const struct product *p)
+{
+    walk_sparse(p, sparse_row);
+}
+
 void PER_ISA(install_int8)(struct kernels *table)
 {
     table->formats[ATTN_PRECISION_INT8] = (struct weight_format){
@@ -135,5 +170,7 @@ void PER_ISA(install_int8)(struct kernels *table)
         .prepare = prepare,
         .prepared_words = prepared_words,
         .multiply = multiply,
+        .multiply_sparse = multiply_sparse,
+        .input_words = 2,
     };
 }

@@ -129,4 +129,5 @@ void PER_ISA(install_int8_dot)(struct kernels *table)
     format->prepare = prepare;
     format->prepared_words = prepared_words;
     format->multiply = multiply;
+    format->multiply_sparse = NULL;
 }

@@ -1,7 +1,7 @@
 /* Matrix products on one core. A tile of c stays in registers while a's elements are broadcast
  * against rows of b, so a needs no packing and may have any strides. */
 #include "core/heap.h"
-#include "kernels/vector/vector.h"
+#include "kernels/vector/sparse.h"
 
 enum {
     TILE_ROWS = 6,
@@ -233,6 +233,16 @@ static void multiply(const struct product *p)
     }
 }
 
+TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+{
+    sum_sparse_floats(t, vectors, sparse_weights);
+}
+
+static void multiply_sparse(const struct product *p)
+{
+    walk_sparse(p, sparse_row);
+}
+
 enum {
     DOT_ROWS = LANES == 16 ? 4 : 2,
     DOT_LOOKAHEAD = 8
@@ -277,6 +287,9 @@ static void dots(struct matrix c, struct matrix a, struct matrix b)
 void PER_ISA(install_products)(struct kernels *table)
 {
     table->formats[ATTN_PRECISION_FLOAT32] =
-        (struct weight_format){.type = ATTN_FLOAT32, .multiply = multiply};
+        (struct weight_format){.type = ATTN_FLOAT32,
+                               .multiply = multiply,
+                               .multiply_sparse = multiply_sparse,
+                               .input_words = 1};
     table->dots = dots;
 }

@@ -35,6 +35,19 @@ static float sum(const float *x, int64_t n)
     return sum_of(total);
 }
 
+static int32_t list_nonzero(int32_t *places, const float *words, int64_t n)
+{
+    int32_t count = 0;
+    for (int64_t first = 0; first < n; first += 64) {
+        uint64_t found = 0;
+        FOR_EACH_VECTOR (i, left, lesser(64, n - first))
+            found |= (uint64_t)bits_of((lane_mask)load(words + first + i, left) != 0) << i;
+        for (; found; found &= found - 1)
+            places[count++] = (int32_t)(first + __builtin_ctzll(found));
+    }
+    return count;
+}
+
 /* Each element's draw is a hash of its index and the key, the same on every instruction set. */
 static void dropout(float *x, float rate, uint64_t key, int64_t n)
 {
@@ -101,6 +114,7 @@ void PER_ISA(install_rows)(struct kernels *table)
     table->scale_shift = scale_shift;
     table->dot = dot;
     table->sum = sum;
+    table->list_nonzero = list_nonzero;
     table->dropout = dropout;
     table->tanh = tanh_forward;
     table->tanh_backward = tanh_backward;

@@ -13,17 +13,22 @@ static void scattered_scores(struct matrix scores, const float *query, float sca
     const int64_t to_values = keys->heads * width;
     for (int64_t first = 0; first < keys->count; first += 4) {
         const float *rows[4];
+        const float *next[4];
         UNROLL
-        for (int j = 0; j < 4; j++)
+        for (int j = 0; j < 4; j++) {
             rows[j] = keys->rows[lesser(first + j, keys->count - 1)] + keys->offset;
+            next[j] = keys->rows[lesser(first + j + 4, keys->count - 1)] + keys->offset;
+        }
         for (int64_t head = 0, at = 0; head < keys->heads; head++, at += width) {
             vector sums[4] = {{0}};
             FOR_EACH_VECTOR (k, left, width) {
                 vector q = load(query + at + k, left);
                 UNROLL
                 for (int j = 0; j < 4; j++) {
-                    if (k % LINE_FLOATS == 0)
+                    if (k % LINE_FLOATS == 0) {
+                        __builtin_prefetch(next[j] + at + k, 0, 2);
                         __builtin_prefetch(rows[j] + to_values + at + k, 0, 2);
+                    }
                     sums[j] = multiply_add(q, load(rows[j] + at + k, left), sums[j]);
                 }
             }

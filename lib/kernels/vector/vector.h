@@ -7,6 +7,7 @@
  *   half_minus_reciprocal    0.5 - 1 / x, for x >= 1
  *   any_above                whether any lane exceeds a threshold
  *   sum_of, max_of, sums_of  reductions of one vector, or of four at once
+ *   bits_of                  a bit for each lane of a mask
  *   add_pair_products        adds to each 32-bit lane the products of its two 16-bit halves
  *   interleave               a0 b0 a1 b1 ..., as two vectors; or else a whole transpose
  */

@@ -40,7 +40,9 @@ static struct sublayer_trace run_sublayer(struct worker *worker, const struct st
         trace.output_input = take_lined(worker, arena, x.rows, attention_width(stack));
         pass->attender->attend(worker, pass->attender, s, projected, trace.output_input);
     }
-    linear_add_to(worker, &s->output, trace.output_input, x);
+    struct operand inner = {.stored = trace.output_input,
+                            .is_rectified = s->input.activation == ATTN_ACTIVATION_RELU};
+    linear_add_to(worker, &s->output, inner, x);
 
     if (stack->norms_after)
         trace.norm_input = normalize(worker, &s->norm, x, keep);

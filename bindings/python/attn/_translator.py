@@ -1,7 +1,6 @@
 """A model's text side: libattn-text, which holds the tokenizers and all the rules."""
 
 import ctypes
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -32,6 +31,7 @@ class Translator:
         self._handle._owner = self._model = model
         self._check(claimed((model,), (), lib.attn_translator_create, model, self._handle))
         self.sides = [side for side in c.TEXT_SIDE if self._piece(side, 0) is not None]
+        self._pieces: dict[str, dict[int, str]] = {side: {} for side in self.sides}
 
     def search_defaults(self, settings: c.SearchOptions, size: int) -> int:
         self._check(self._lib.attn_text_search_options(self._handle, settings, size))
@@ -39,7 +39,8 @@ class Translator:
 
     def tokenize(self, text: str, side: Side, source_prefix: str | None) -> Integers:
         data, results = _encoded(text, "text"), self._new_results()
-        args = _code(side), data, len(data), self.options(source_prefix=source_prefix), results
+        settings = None if source_prefix is None else self.options(source_prefix=source_prefix)
+        args = _code(side), data, len(data), settings, results
         self._check(self._lib.attn_text_tokenize(self._handle, *args))
         found = self._get(results, 0, 0)
         return copy_from(found.tokens, (found.length,), INT32)
@@ -51,7 +52,11 @@ class Translator:
         return _text_and_spans(self._get(results, 0, 0))
 
     def pieces(self, tokens: Integers, side: Side) -> list[str]:
-        return [self._piece(side, token).decode(errors="replace") for token in tokens.tolist()]
+        known, ids = self._pieces[side], tokens.tolist()
+        for token in ids:
+            if token not in known:
+                known[token] = self._piece(side, token).decode(errors="replace")
+        return [known[token] for token in ids]
 
     def options(
         self,
@@ -136,7 +141,6 @@ class Translator:
         check(status, self._lib.attn_text_last_error)
 
 
-@functools.cache
 def _code(side: str) -> int:
     return choice(side, "side", c.TEXT_SIDE)
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -108,10 +109,29 @@ def test_source_prefix(translator):
 def test_length_limit_is_an_option(translator):
     line = "一" * 3000
     assert len(translator.translate([line], max_length=1, beam=1)[0].source_tokens) == 3002
-    with pytest.raises(ValueError, match="2048"):
-        translator.translate([line], max_tokens=2048)
-    with pytest.raises(ValueError, match="2048"):
-        translator.score([line], ["one"], max_tokens=2048)
+    lines = ["一"] * 20 + [line] + ["一二"] * 20
+    with pytest.raises(ValueError, match=r"^sources\[20\]: 3001 tokens.*2048"):
+        translator.translate(lines, max_tokens=2048, batch_size=1)
+    for use in translator.score, translator.align:
+        with pytest.raises(ValueError, match=r"^sources\[21\]: 3001 tokens.*2048"):
+            use(["一", *lines], ["one"] * 42, max_tokens=2048, batch_size=1)
+
+
+def test_signal_handlers_run_before_a_long_list_is_done(translator, corpus):
+    """The last line is refused, if the call gets as far."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    lines, options = [*corpus[0] * 40, "一" * 99], {"batch_size": 1, "min_length": 15}
+    try:
+        with pytest.raises(TimeoutError):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+            translator.translate(lines, max_tokens=9, **options)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_timeout_and_cancelling(translator):
@@ -215,3 +235,5 @@ def test_links_are_the_commands(command, trained, french, sentences, threshold):
     ours = french.align(*zip(*pairs, strict=True), threshold=threshold)
     assert ours == [list(map(tuple, record["links"])) for record in theirs]
     assert any(ours)
+    with pytest.raises(TypeError, match="must be text"):
+        french.align([[4, 3]], ["Chat."])

@@ -73,6 +73,7 @@ def test_progress_is_plain_lines_in_a_file_and_a_bar_in_a_notebook(
     attn.train(*sentences, **brief, report_updates=10)
     shown = capsys.readouterr().err
     assert "\r" not in shown and "update 10/20" in shown and "epoch 1:" in shown
+    assert "The model is in" not in shown
     monkeypatch.setitem(sys.modules, "ipykernel", sys)
     attn.train(*sentences, **brief, report_updates=10)
     shown = capsys.readouterr().err

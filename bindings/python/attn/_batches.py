@@ -1,7 +1,7 @@
 """Sentences as rows of token ids, and those as the library's batches."""
 
 import ctypes
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def checked_size(batch_size: int) -> int:
     return batch_size
 
 
-def by_length(rows: Mapping[int, Array], size: int) -> Iterator[list[int]]:
+def by_length(rows: Mapping[int, Sized], size: int) -> Iterator[list[int]]:
     """Yield the keys of rows of like length, each batch's longest last."""
     order = sorted(rows, key=lambda i: len(rows[i]))
     for first in range(0, len(order), size):

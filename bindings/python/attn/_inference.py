@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _structs as c
 from ._arrays import INT32, Array
@@ -11,25 +13,32 @@ from ._batches import by_length, checked_size, listed, pack_batch
 from ._context import run
 from ._hypothesis import Hypothesis, empty_hypothesis, new_results, read_results
 from ._library import lib
-from ._marshal import names_in, seed_or_random
+from ._marshal import names_in, real, seed_or_random
 from ._search import rows_searched, search_options, token_row
 from ._translator import Link
 
 if TYPE_CHECKING:
     from ._model import Model
 
+Result = TypeVar("Result")
+
 _BYTES_PER_TOKEN = 3  # For the cost alone.
+_BATCHES_PER_CALL = 16  # Signal handlers, and threads that change the model, run between calls.
 
 
 class Inference:
     """One call of `Model.translate`, `score` or `align`."""
 
-    def __init__(self, model: Model, batch_size: int, **rules: Any) -> None:
+    def __init__(
+        self, model: Model, batch_size: int, timeout: float | None = None, **rules: Any
+    ) -> None:
         self._model = model
         self._lexicon = model._lexicon()
         self._batch_size = checked_size(batch_size)
         self._rules: dict[str, Any] = rules | {"batch": batch_size}
         self._attends = model._config["score"] != "none"
+        self._timeout = 0.0 if timeout is None else real(timeout, "timeout")
+        self._started = time.monotonic()
         model._ready()
 
     def translate(
@@ -48,14 +57,16 @@ class Inference:
             defaults = translator.search_defaults if translator else lib.attn_search_options_init
             return search_options(given, self._attends, defaults, n_best=n_best)
 
+        def translate_text(chosen: list[int]) -> list[list[Hypothesis]]:
+            starts = [prefixes[i] for i in chosen]
+            settings = search(chosen, None if isinstance(starts[0], str | None) else starts)
+            return self._translate_text([sources[i] for i in chosen], starts, settings)
+
         found: dict[int, list[Hypothesis]] = {}
         texts = self._texts_among(sources)
         for by_text in True, False:  # A call takes its prefixes in one form.
-            if chosen := [i for i in texts if isinstance(prefixes[i], str | None) == by_text]:
-                starts = [prefixes[i] for i in chosen]
-                settings = search(chosen, None if by_text else starts)
-                results = self._translate_text([sources[i] for i in chosen], starts, settings)
-                found |= zip(chosen, results, strict=True)
+            alike = [i for i in texts if isinstance(prefixes[i], str | None) == by_text]
+            found |= self._in_parts(translate_text, {i: sources[i] for i in alike})
         rows = self._rows(sources, "source", found)
         for i in [i for i, row in rows.items() if isinstance(sources[i], str) and len(row) == 1]:
             found[i] = [empty_hypothesis()]
@@ -68,13 +79,14 @@ class Inference:
         return [found[i] for i in range(len(sources))]
 
     def score(self, sources: list[Any], targets: list[Any]) -> list[Hypothesis]:
-        found: dict[int, Hypothesis] = {}
-        if texts := self._texts_among(sources, targets):
+        def score_text(chosen: list[int]) -> list[Hypothesis]:
             translator = self._lexicon.require("source")
-            pairs = [sources[i] for i in texts], [targets[i] for i in texts]
+            pairs = [sources[i] for i in chosen], [targets[i] for i in chosen]
             settings = translator.options(weights=self._attends, **self._rules)
-            results = translator.score(self._pairs_cost(*pairs), *pairs, settings)
-            found |= zip(texts, results, strict=True)
+            return translator.score(self._pairs_cost(*pairs), *pairs, settings)
+
+        texts = self._texts_among(sources, targets)
+        found = self._in_parts(score_text, {i: targets[i] for i in texts})
         rows = self._rows(sources, "source", found), self._rows(targets, "target", found)
         for chosen in by_length(rows[1], self._batch_size):
             given = [rows[0][i] for i in chosen]
@@ -89,7 +101,35 @@ class Inference:
         self._lexicon.require("source")
         translator = self._lexicon.require("target")
         settings = translator.options(**self._rules)
-        return translator.align(self._pairs_cost(sources, targets), sources, targets, settings)
+        if len(self._texts_among(sources, targets)) < len(sources):
+            raise TypeError("sources and targets: must be text, as links join words")
+
+        def align_text(chosen: list[int]) -> list[dict[Link, float]]:
+            pairs = [sources[i] for i in chosen], [targets[i] for i in chosen]
+            return translator.align(self._pairs_cost(*pairs), *pairs, settings)
+
+        found = self._in_parts(align_text, dict(enumerate(targets)))
+        return [found[i] for i in range(len(sources))]
+
+    def _in_parts(
+        self, function: Callable[[list[int]], list[Result]], texts: dict[int, str]
+    ) -> dict[int, Result]:
+        """Call `function` on the places of texts of like length, and gather its results."""
+        found: dict[int, Result] = {}
+        for chosen in by_length(texts, _BATCHES_PER_CALL * self._batch_size):
+            try:
+                found |= zip(chosen, function(chosen), strict=True)
+            except ValueError as error:
+                # The library counts within the part.
+                if item := re.match(r"(\w+)\[(\d+)\](.*)", str(error), re.DOTALL):
+                    error.args = (f"{item[1]}[{chosen[int(item[2])]}]{item[3]}",)
+                raise
+        return found
+
+    def _time_left(self) -> float:
+        if self._timeout > 0:  # To the library, 0 is for ever.
+            return max(self._timeout - (time.monotonic() - self._started), 1e-9)
+        return self._timeout
 
     def _texts_among(self, *sides: list[Any]) -> list[int]:
         """Return the places of what the text library can run: it needs both tokenizers."""
@@ -116,7 +156,9 @@ class Inference:
     ) -> list[list[Hypothesis]]:
         translator, count, length = self._lexicon.require("source"), len(sources), _length(sources)
         weights = "keep_weights" in names_in(search.flags, c.SEARCH_FLAGS)
-        settings = translator.options(weights=weights, search=search, **self._rules)
+        settings = translator.options(
+            weights=weights, search=search, timeout=self._time_left(), **self._rules
+        )
         cost = self._model._cost(count * rows_searched(search, length), count, length)
         texts = [prefix if isinstance(prefix, str) else None for prefix in prefixes]
         found = translator.translate(cost, sources, texts, settings)
@@ -151,7 +193,7 @@ class Inference:
 
 def _length(texts: list[str]) -> int:
     """Guess the tokens of the longest text."""
-    sizes = (len(str(text).encode(errors="replace")) for text in texts)
+    sizes = (len(text.encode(errors="replace")) for text in texts)
     return 1 + max(sizes, default=0) // _BYTES_PER_TOKEN
 
 

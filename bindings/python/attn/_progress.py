@@ -18,8 +18,13 @@ class Display:
     """Passes on what the command says, and draws a bar where a line can be drawn over."""
 
     def __init__(
-        self, progress: bool | Callable[[Record], object], log: "Path | None", appends: bool
+        self,
+        progress: bool | Callable[[Record], object],
+        log: "Path | None",
+        appends: bool,
+        temporary: str | None,
     ) -> None:
+        self._temporary = temporary  # A path that will be gone, so no remark is to name it.
         self._progress = progress
         self._shows = not callable(progress) and progress and sys.stderr is not None
         # A notebook's stream is no terminal, but heeds a carriage return.
@@ -44,6 +49,8 @@ class Display:
             self._draw(_bar(record))
 
     def remark(self, line: str) -> None:
+        if self._temporary is not None and self._temporary in line:
+            return
         if self._shows and not (self._draws and line.startswith("update ")):
             self._draw("")
             print(line, file=sys.stderr, flush=True)

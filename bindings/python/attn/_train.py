@@ -44,8 +44,8 @@ def train(
             only if the training is stopped.
         valid_source: Sentences to validate on. By default some training pairs are held out.
         valid_target: Their translations.
-        progress: Whether to show the progress on `sys.stderr`. A function gets each record of the
-            log in place of that, as a dict.
+        progress: Whether to show the progress, and the command's remarks on the text, on
+            `sys.stderr`. A function gets each record of the log in place of that, as a dict.
         log: A file for those records, as JSON Lines.
         options: Any option of `attn train --help`, with underscores: `preset="small"`, `epochs=3`,
             `tsv="pairs.tsv"`, `columns=(2, 1)`. True and False set a switch.
@@ -58,7 +58,8 @@ def train(
     texts |= {"valid_source": valid_source, "valid_target": valid_target}
     with tempfile.TemporaryDirectory() as folder, _model_file(model) as path:
         arguments = _flags(defaults | options | _as_files(texts, folder) | {"model": path})
-        with Display(progress, log, appends=bool(options.get("resume"))) as display:
+        appends, temporary = bool(options.get("resume")), path if model is None else None
+        with Display(progress, log, appends, temporary) as display:
             _run([find_command(), "train", *arguments, "--log=/dev/stdout"], display)
         return Model.load(path)
 

@@ -22,6 +22,8 @@ from ._library import lib
 # Python's own threads cannot start in `atexit`, and Ctrl-C can strike halfway through their start.
 _libc = ctypes.CDLL(None)
 _Routine = ctypes.CFUNCTYPE(None, ctypes.py_object)
+# No signal has this number. The socket stays open behind it, as another thread may yet write one.
+_END = b"\0"
 
 
 class _Watch:
@@ -48,24 +50,25 @@ class _Watch:
                     signal.set_wakeup_fd(self._displaced[0])
             finally:
                 try:
-                    writer.shutdown(_socket.SHUT_WR)  # A forked child may hold it open.
+                    writer.send(_END)
                 finally:
                     try:
                         if self._thread:
                             _libc.pthread_join(self._thread, None)
                     finally:
-                        writer.close()
+                        list(map(_socket.socket.close, (writer, self._reader)))
 
     def serve(self) -> None:
-        cancelled = False
+        cancelled, signals = False, b""
         self._reader.setblocking(True)  # Whatever socket.setdefaulttimeout says.
-        while signals := self._reader.recv(4096):
+        while _END not in signals:
+            signals = self._reader.recv(4096) or _END
             if signal.SIGINT in signals:
                 cancelled = True
                 lib.attn_context_cancel(self._context)
-            with contextlib.suppress(OSError):
-                os.write(self._displaced[0], signals)
-        self._reader.close()
+            if passed_on := signals.replace(_END, b""):
+                with contextlib.suppress(OSError):
+                    os.write(self._displaced[0], passed_on)
         if cancelled:
             lib.attn_context_resume(self._context)
 

@@ -190,6 +190,8 @@ def test_a_prefix_comes_out_as_given(translate, toy, model):
     for each, source in (toy, "👍 Dogs eat rice. Cats see fish."), (model, "red cat"):
         line = translate(source, "--prefix", "Zoë 10⁶", model=each).out
         assert line.startswith("Zoë 10⁶") and line.count("Zoë") == 1 and "⁇" not in line
+    cut = translate("Dogs eat rice.", "--prefix", "Привет", "--max-length", 3)
+    assert cut.lines == ["Привет"] and "cut off" in cut.err
 
 
 def test_an_n_best_list_has_distinct_texts(attn, translate, tmp_path):

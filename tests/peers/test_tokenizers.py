@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -33,11 +34,13 @@ def our_tokens(folder, lines, *flags):
     return [json.loads(line)["source_tokens"] for line in output.split("\n")[:-1]]
 
 
-def assert_same_ids(tokenizer, lines, tokens):
+def assert_same_ids(tokenizer, lines, tokens, arrange=list):
     ids = tokenizer.get_vocab()
     found = [[ids[name] for name in names] for names in tokens]
     expected = tokenizer(lines)["input_ids"]
-    assert [line for line, a, b in zip(lines, found, expected, strict=True) if a != b] == []
+    assert [
+        line for line, a, b in zip(lines, found, expected, strict=True) if arrange(a) != arrange(b)
+    ] == []
 
 
 @pytest.mark.parametrize("file", ["spiece.model", "tokenizer.json"])
@@ -78,4 +81,9 @@ def test_marian(tmp_path):
     )  # fmt: skip
     hf.MarianMTModel(config).save_pretrained(tmp_path / "model")
     lines = [">>fra<< " * (i % 2) + line for i, line in enumerate(lines)]
-    assert_same_ids(tokenizer, lines, our_tokens(tmp_path / "model", lines))
+    tokens = our_tokens(tmp_path / "model", lines)
+    # "00", "0" and "0", "00" tie, and which wins depends on the release of SentencePiece.
+    runs = [bool(re.search(r"(.)\1\1", line)) for line in lines]
+    for has_run, arrange in (False, list), (True, sorted):
+        chosen = [i for i, found in enumerate(runs) if found == has_run]
+        assert_same_ids(tokenizer, [lines[i] for i in chosen], [tokens[i] for i in chosen], arrange)

@@ -63,6 +63,8 @@ Result result_of(const Call &call, const Job &job, const attn_hypothesis *hypoth
         int32_t last = hypothesis->length ? hypothesis->tokens[hypothesis->length - 1] : -1;
         bool has_end = !is_cut || last == call.translator.options.end_id;
         result.target = spell(call, job, hypothesis->tokens, hypothesis->length - has_end, is_cut);
+        if (is_cut && result.target.tokens.size() < job.prefix.tokens.size())
+            result.target.text = job.prefix.text;
         auto end = static_cast<int32_t>(result.target.text.size());
         if (has_end)
             result.target.tokens.add(last, {end, end}, false);

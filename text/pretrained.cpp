@@ -117,11 +117,14 @@ std::vector<std::string> marian_names(const attn_model *model, const std::string
         refuse_missing(file);
     std::vector<std::string> names(vocabulary);
     for (const auto &[name, number] : json->take_members()) {
+        auto refuse = [&file, &name = name](const char *cause) {
+            throw Failure(ATTN_BAD_FILE, (file + ": '").append(name).append("' ").append(cause));
+        };
         if (!number.integer())
-            throw Failure(ATTN_BAD_FILE, file + ": the id of '" + name + "' is not an integer");
+            refuse("has an id that is not an integer");
         std::string &place = names[require_fit(*number.integer(), vocabulary, file)];
         if (!place.empty())
-            throw Failure(ATTN_BAD_FILE, file + ": '" + name + "' has the id of another token");
+            refuse("has the id of another token");
         place = name;
     }
     return names;

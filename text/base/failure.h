@@ -36,7 +36,7 @@ inline void check(attn_status status)
 
 // The calling thread's message. Setting it takes no memory.
 const char *last_message();
-attn_status set_message(attn_status status, const char *message);
+attn_status set_message(attn_status status, const char *text);
 
 // Runs the body of a C function, from which no exception may escape.
 template <typename Work> attn_status guarded(Work work) noexcept

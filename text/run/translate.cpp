@@ -226,6 +226,7 @@ void Translation::run_jobs(std::vector<Job *> jobs)
 {
     for (int32_t beam = search.beam; !jobs.empty(); beam *= 2) {
         std::vector<size_t> lengths;
+        lengths.reserve(jobs.size());
         for (const Job *job : jobs)
             lengths.push_back(std::max(job->sentence.tokens.size(), job->forced.size()));
         std::vector<Job *> again;
@@ -261,6 +262,7 @@ std::vector<Result> Translation::finish(int32_t item)
     std::vector<Result> results;
     for (size_t rank = 0; rank < static_cast<size_t>(search.n_best); rank++) {
         std::vector<const Result *> parts;
+        parts.reserve(sentences.size());
         for (const std::vector<Result> &drawn : sentences)
             parts.push_back(&drawn[std::min(rank, drawn.size() - 1)]);
         results.push_back(joined(parts, keeps_weights));

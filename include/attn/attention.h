@@ -4,7 +4,7 @@
 #ifndef ATTN_ATTENTION_H
 #define ATTN_ATTENTION_H
 
-#include <attn/tensor.h>
+#include <attn/parameters.h>
 
 ATTN_BEGIN_DECLS
 
@@ -80,6 +80,11 @@ typedef struct attn_attention_options {
     /** Multiplies the scores. NaN (the default) is 1 / sqrt(a head's width) for the scaled score,
      * and 1 for the others. */
     float scale;
+    /** An attn_precision: float32 by default, or bfloat16 for a layer outside a decoder whose score
+     * is a dot product. Queries, keys, values and weights may then be rounded to it for their
+     * products, whose sums stay float32, as does the softmax. The layer's memories hold bfloat16,
+     * and have no backward pass. Its parameters have a precision of their own. @since 1.1 */
+    int32_t precision;
 } attn_attention_options;
 
 /** The arrays of a forward pass. Queries, keys, values and output share one rank: [length, width],

@@ -49,6 +49,10 @@ ATTN_API int32_t attn_context_threads(const attn_context *context);
  * "avx512-vnni-bf16". @since 1.0 */
 ATTN_API const char *attn_context_isa(const attn_context *context);
 
+/** 1 if the processor multiplies bfloat16 faster than float32, and 0 if it only saves memory there.
+ * @since 1.1 */
+ATTN_API int32_t attn_context_has_bfloat16(const attn_context *context);
+
 /** A description of the BLAS in use, for people to read. @since 1.0 */
 ATTN_API const char *attn_context_blas(const attn_context *context);
 

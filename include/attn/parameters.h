@@ -25,7 +25,7 @@ enum attn_initialization {
  * layers and all sums stay float32. @since 1.1 */
 enum attn_precision {
     ATTN_PRECISION_FLOAT32 = 0,
-    /** Half the memory. Where the processor has bfloat16 products, inputs are rounded to it too. */
+    /** Half the memory. A product's inputs are rounded to it too. */
     ATTN_PRECISION_BFLOAT16 = 1,
     /** A quarter: integers, and a scale for each row. Inputs are scaled to integers as they come,
      * each row by itself. A row of either that is not finite gives NaN. */

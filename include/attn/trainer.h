@@ -72,6 +72,11 @@ ATTN_API attn_status attn_trainer_set_learning_rate(attn_trainer *trainer, float
  * @since 1.0 */
 ATTN_API attn_status attn_trainer_set_seed(attn_trainer *trainer, uint64_t seed);
 
+/** Sets the attn_precision of the products in the passes to come: float32, as a trainer starts and
+ * loads, or bfloat16. Weights, gradients, sums and files stay float32. Only a processor with
+ * bfloat16 products gains from it; see attn_context_has_bfloat16(). @since 1.1 */
+ATTN_API attn_status attn_trainer_set_precision(attn_trainer *trainer, int32_t precision);
+
 /** The number of updates made. @since 1.0 */
 ATTN_API int64_t attn_trainer_updates(const attn_trainer *trainer);
 

@@ -13,6 +13,7 @@ attn_status call_begin(attn_context *context)
             "context: in use by another call; give each thread its own");
     context->caller.status = ATTN_OK;
     context->committed = false;
+    context->rounding = NULL;
     context->float_mode = float_mode_enter();
     return ATTN_OK;
 }

@@ -60,7 +60,8 @@ struct attn_context {
     atomic_bool cancelled;
     atomic_bool busy;
     bool committed;
-    uint64_t float_mode; /* The caller's, restored at the end. */
+    const struct rounding *rounding; /* If not NULL, the call's products are in bfloat16. */
+    uint64_t float_mode;             /* The caller's, restored at the end. */
     const void *owned[MAX_OWNED];
     int owned_count;
 };

@@ -43,10 +43,12 @@ static attn_status read_block(struct rows_source source, int64_t *offset, struct
     }
     size_t row_bytes = (size_t)block.columns * type_size(type);
     for (int64_t i = 0; i < block.rows; i++, raw += row_bytes) {
-        row_of(block, i)[words_in(format, block.columns) - 1] = 0;
-        memcpy(row_of(block, i), raw, row_bytes);
-        if (decodes)
-            format->decode(row_of(block, i), 0, block.columns, scales ? scales[i] : 1);
+        if (decodes) {
+            format->decode(row_of(block, i), raw, block.columns, scales ? scales[i] : 1);
+        } else {
+            row_of(block, i)[words_in(format, block.columns) - 1] = 0;
+            memcpy(row_of(block, i), raw, row_bytes);
+        }
     }
     return ATTN_OK;
 }

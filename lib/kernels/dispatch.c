@@ -80,3 +80,8 @@ const char *attn_context_isa(const attn_context *context)
 {
     return context ? kernels->name : NULL;
 }
+
+int32_t attn_context_has_bfloat16(const attn_context *context)
+{
+    return context && kernels->has_bfloat16;
+}

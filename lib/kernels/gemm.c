@@ -3,6 +3,7 @@
 #include "core/arithmetic.h"
 #include "core/pool.h"
 #include "kernels/blas_gemm.h"
+#include "kernels/rounding.h"
 
 enum {
     /* A task's block of c. With DEPTH_BLOCK, its operands fit in the second-level cache. */
@@ -12,6 +13,7 @@ enum {
     PACKED_ROW_BLOCK = 96,
     PACKED_COLUMN_BLOCK = 512,
     DEPTH_BLOCK = 256,
+    NARROW_DEPTH_BLOCK = 512, /* In words. */
     /* A b up to this size is packed once for all the blocks of rows. */
     SHARED_FLOATS = 4 << 20,
 
@@ -64,18 +66,56 @@ static bool settle_empty(struct matrix c, int64_t depth, struct matrix start)
     return depth == 0;
 }
 
+/* `a` is prepared if b is narrow. */
+static struct product product_on_words(struct matrix c, struct matrix a, struct operand b,
+                                       struct matrix start)
+{
+    return (struct product){
+        .c = c,
+        .depth = words_in(b.format, b.skipped + operand_rows(b)),
+        .a = a.data,
+        .a_row = a.stride,
+        .b = b.panels,
+        .b_panel = b.panel_stride,
+        .start = start.data,
+        .start_stride = start.stride,
+        .scales = b.scales,
+    };
+}
+
+/* Floating-point sums go on through c to the same bits, so many rows take a long depth in blocks.
+ */
+static void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start)
+{
+    struct product p = product_on_words(c, a, b, start);
+    int64_t depth = p.depth;
+    int64_t block = b.format->has_scales || c.rows <= FEW_ROWS ? depth : NARROW_DEPTH_BLOCK;
+    for (int64_t k = 0; k < depth; k += block) {
+        p.depth = lesser(block, depth - k);
+        p.a = a.data + k * b.format->input_words;
+        p.b = b.panels + k * kernels->panel;
+        b.format->multiply(&p);
+        p.start = c.data;
+        p.start_stride = c.stride;
+    }
+}
+
 void gemm_tile_scaled(struct worker *worker, struct matrix c, struct operand a, struct operand b,
                       struct matrix start, const float *factors)
 {
     bool is_own = !always_blas(worker) && operand_columns(a) > 0;
-    if (is_own && (b.panels || !b.transposed)) {
+    if (is_own && !is_narrow(b) && (b.panels || !b.transposed)) {
         own_product(worker, c, a, b, start, factors, false);
         return;
     }
-    if (is_own && !a.transposed && !start.data)
+    size_t mark = scratch_mark(worker);
+    if (is_own && is_narrow(b) && c.rows > 0)
+        narrow_product(c, prepare_rows(worker, a, b), b, start);
+    else if (is_own && !a.transposed && !start.data)
         kernels->dots(c, a.stored, b.stored);
     else
         gemm(worker, c, a, b, start);
+    scratch_rewind(worker, mark);
     for (int64_t i = 0; factors && i < c.rows; i++)
         kernels->scale(row_of(c, i), row_of(c, i), factors[i], c.columns);
 }
@@ -123,23 +163,6 @@ static void blocked_product(struct worker *worker, struct matrix c, struct opera
         own_product(worker, c, a_block, pack_b ? pack_into(worker, panels, b_block) : b_block,
                     start, NULL, b.panels != NULL);
     }
-}
-
-/* `a` is prepared if b is narrow. */
-static struct product product_on_words(struct matrix c, struct matrix a, struct operand b,
-                                       struct matrix start)
-{
-    return (struct product){
-        .c = c,
-        .depth = words_in(b.format, b.skipped + operand_rows(b)),
-        .a = a.data,
-        .a_row = a.stride,
-        .b = b.panels,
-        .b_panel = b.panel_stride,
-        .start = start.data,
-        .start_stride = start.stride,
-        .scales = b.scales,
-    };
 }
 
 static void list_rows(struct worker *worker, void *context, int64_t first, int64_t end)
@@ -196,11 +219,15 @@ static void run_block(struct worker *worker, void *context, int64_t index)
         slice_columns(slice_rows(job->start, at.row, at.rows), at.column, at.columns);
     struct operand a = operand_slice_rows(job->a, at.row, at.rows);
     struct operand b = operand_slice_columns(job->b, at.column, at.columns);
-    if (job->places || is_narrow(b)) {
+    if (job->places) {
         struct product product = product_on_words(c, a.stored, b, start);
-        product.places = job->places ? job->places + at.row * job->places_row : NULL;
+        product.places = job->places + at.row * job->places_row;
         product.places_row = job->places_row;
-        (job->places ? b.format->multiply_sparse : b.format->multiply)(&product);
+        b.format->multiply_sparse(&product);
+        return;
+    }
+    if (is_narrow(b)) {
+        narrow_product(c, a.stored, b, start);
         return;
     }
     bool is_last = job->row_parts == 1 || index + 1 == job->row_parts * job->column_parts;
@@ -238,10 +265,13 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
         blas_gemm(worker, c, a, b, start);
         return;
     }
-    struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
     size_t mark = scratch_mark(worker);
+    /* With one row, as in a bias's gradient, rounding b would be all of the work. */
+    if (worker->context->rounding && (b.panels || c.rows > 1))
+        b = round_operand(worker, b);
+    struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
     if (is_narrow(b))
-        job.a = plain(prepare_rows(worker, a.stored, b));
+        job.a = plain(prepare_rows(worker, a, b));
     if (a.is_rectified && b.format->multiply_sparse)
         find_zeros(worker, &job);
     if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)

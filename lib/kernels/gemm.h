@@ -10,8 +10,7 @@ static inline struct matrix as_bias(const float *bias)
     return (struct matrix){.data = (float *)bias};
 }
 
-/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. With
- * narrow weights for b, a is not transposed. */
+/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. */
 void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
           struct matrix start);
 

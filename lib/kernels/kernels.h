@@ -42,17 +42,18 @@ struct weight_format {
     /* Writes a row's words, the last padded with zeros, and returns its scale. `to` may be `row`.
      */
     float (*encode)(void *to, const float *row, int64_t n);
-    /* In place: from words to their n elements after the first `skipped`. */
-    void (*decode)(float *row, int64_t skipped, int64_t n, float scale);
+    /* `from` may lie in the first word of `row`. */
+    void (*decode)(float *row, const void *from, int64_t n, float scale);
     /* A row of a left factor as `multiply` reads it, and the words that this takes for a depth in
      * words. Each row is converted by itself, so a result does not depend on its batch. */
     void (*prepare)(float *to, const float *row, int64_t n);
     int64_t (*prepared_words)(int64_t depth);
     /* For a narrow format: `a` is prepared rows, b is packed, and the depth is in words. */
     void (*multiply)(const struct product *product);
-    /* Optional: the same sums from only the listed words of a's rows, for a packed b. A row starts
-     * with `input_words` words for each of b's depth. */
+    /* Optional: the same sums from only the listed words of a's rows, for a packed b. */
     void (*multiply_sparse)(const struct product *product);
+    /* A prepared row starts with this many words for each of depth, unless it has scales among
+     * them. */
     int input_words;
 };
 
@@ -118,8 +119,9 @@ struct update {
 struct kernels {
     const char *name;
     int lanes;
-    int panel;       /* Columns in a panel of a packed matrix. */
-    bool is_generic; /* Nobody tuned them for this kind of processor. */
+    int panel;         /* Columns in a panel of a packed matrix. */
+    bool has_bfloat16; /* The processor multiplies it. */
+    bool is_generic;   /* Nobody tuned them for this kind of processor. */
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
     struct weight_format formats[PRECISIONS]; /* By attn_precision. */
@@ -128,6 +130,8 @@ struct kernels {
     /* Its inverse, for panels that are `panel_stride` floats apart. */
     void (*unpack_transposed)(struct matrix b_transposed, const float *panels,
                               int64_t panel_stride);
+    /* pack(), rounding to bfloat16: panels of [(depth + 1) / 2, panel] words. */
+    void (*pack_bfloat16)(float *panels, struct matrix b);
     /* The rows of `to` have room for whole vectors. */
     void (*copy_transposed)(struct matrix to, struct matrix from);
     /* c(i, j) = a_i . b_j, for a few rows of a, where packing b would cost more than the product.
@@ -217,5 +221,6 @@ struct kernels {
 extern const struct kernels *kernels;
 
 #define FLOAT32_FORMAT (&kernels->formats[ATTN_PRECISION_FLOAT32])
+#define BFLOAT16_FORMAT (&kernels->formats[ATTN_PRECISION_BFLOAT16])
 
 #endif

@@ -1,4 +1,12 @@
-library_sources += files('blas.c', 'blas_gemm.c', 'dispatch.c', 'gemm.c', 'gemm_api.c', 'operand.c')
+library_sources += files(
+  'blas.c',
+  'blas_gemm.c',
+  'dispatch.c',
+  'gemm.c',
+  'gemm_api.c',
+  'operand.c',
+  'rounding.c',
+)
 
 vector_sources = files(
   'vector/activations.c',

@@ -2,6 +2,11 @@
 
 #include "core/arithmetic.h"
 #include "core/pool.h"
+#include "kernels/rounding.h"
+
+enum {
+    TURNED_ROWS = 64 /* Of a transposed left factor, prepared together. */
+};
 
 /* Unlike slice_rows() and slice_columns(), this also cuts a shape that has no data. */
 static struct matrix part_of(struct matrix m, bool of_rows, int64_t first, int64_t count)
@@ -30,6 +35,13 @@ struct operand operand_slice_columns(struct operand x, int64_t first, int64_t co
     return x;
 }
 
+struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end)
+{
+    int64_t column = first * kernels->panel;
+    return operand_slice_columns(x, column,
+                                 lesser(end * kernels->panel, operand_columns(x)) - column);
+}
+
 int64_t packed_size(int64_t rows, int64_t columns)
 {
     return times(rows, round_up(columns, kernels->panel));
@@ -49,9 +61,7 @@ struct operand pack_into(const struct worker *worker, float *panels, struct oper
 static void pack_panels(struct worker *worker, void *job, int64_t first, int64_t end)
 {
     const struct operand *b = job;
-    int64_t column = first * kernels->panel;
-    struct operand part = operand_slice_columns(
-        *b, column, lesser(end * kernels->panel, operand_columns(*b)) - column);
+    struct operand part = operand_slice_panels(*b, first, end);
     (void)pack_into(worker, (float *)part.panels, part);
 }
 
@@ -59,6 +69,8 @@ struct operand pack_operand(struct worker *worker, struct operand b)
 {
     if (b.panels || always_blas(worker))
         return b;
+    if (worker->context->rounding)
+        return round_operand(worker, b);
     b.format = FLOAT32_FORMAT;
     b.panels = scratch(worker, packed_size(operand_rows(b), operand_columns(b)), sizeof(float));
     b.panel_stride = operand_rows(b) * kernels->panel;
@@ -68,8 +80,8 @@ struct operand pack_operand(struct worker *worker, struct operand b)
 }
 
 struct prepare_job {
-    struct matrix a, prepared;
-    struct operand b;
+    struct operand a, b;
+    struct matrix prepared;
 };
 
 /* Where the weights' slice starts inside a word, zeros meet the elements before it. */
@@ -77,38 +89,47 @@ static void prepare_some(struct worker *worker, void *context, int64_t first, in
 {
     const struct prepare_job *job = context;
     int64_t skipped = job->b.skipped;
-    int64_t width = skipped + job->a.columns;
-    float *shifted = skipped ? scratch_zeros(worker, 1, width).data : NULL;
-    for (int64_t i = first; i < end; i++) {
-        if (shifted)
-            floats_copy(shifted + skipped, row_of(job->a, i), job->a.columns);
-        job->b.format->prepare(row_of(job->prepared, i), shifted ? shifted : row_of(job->a, i),
-                               width);
+    int64_t depth = operand_columns(job->a);
+    float *shifted = skipped ? scratch_zeros(worker, 1, skipped + depth).data : NULL;
+    struct matrix turned =
+        job->a.transposed ? scratch_lined(worker, TURNED_ROWS, depth) : NO_MATRIX;
+    for (; first < end; first += TURNED_ROWS) {
+        int64_t count = lesser(TURNED_ROWS, end - first);
+        struct matrix rows = operand_slice_rows(job->a, first, count).stored;
+        if (turned.data) {
+            kernels->copy_transposed(turned, rows);
+            rows = turned;
+        }
+        for (int64_t i = 0; i < count; i++) {
+            if (shifted)
+                floats_copy(shifted + skipped, row_of(rows, i), depth);
+            job->b.format->prepare(row_of(job->prepared, first + i),
+                                   shifted ? shifted : row_of(rows, i), skipped + depth);
+        }
     }
 }
 
-struct matrix prepare_rows(struct worker *worker, struct matrix a, struct operand b)
+struct matrix prepare_rows(struct worker *worker, struct operand a, struct operand b)
 {
-    int64_t words = b.format->prepared_words(words_in(b.format, b.skipped + a.columns));
-    struct prepare_job job = {a, scratch_lined(worker, a.rows, words), b};
-    parallel_rows(worker, a.rows, a.columns * ELEMENT_COST, prepare_some, &job);
+    int64_t words = b.format->prepared_words(words_in(b.format, b.skipped + operand_columns(a)));
+    struct prepare_job job = {a, b, scratch_lined(worker, operand_rows(a), words)};
+    parallel_rows(worker, operand_rows(a), operand_columns(a) * ELEMENT_COST, prepare_some, &job);
     return job.prepared;
 }
 
 static void unpack_panels(struct worker *worker, void *job, int64_t first, int64_t end)
 {
     const struct operand *b = job;
-    int64_t column = first * kernels->panel;
-    struct operand part = operand_slice_columns(
-        *b, column, lesser(end * kernels->panel, operand_columns(*b)) - column);
+    struct operand part = operand_slice_panels(*b, first, end);
     (void)worker;
     struct matrix rows = part.stored;
     kernels->unpack_transposed(
         slice_columns(rows, 0, words_in(b->format, b->skipped + rows.columns)), part.panels,
         part.panel_stride);
     for (int64_t i = 0; b->format->decode && i < rows.rows; i++)
-        b->format->decode(row_of(rows, i), b->skipped, rows.columns,
-                          part.scales ? part.scales[i] : 1);
+        b->format->decode(row_of(rows, i),
+                          (char *)row_of(rows, i) + (4 * b->skipped >> b->format->group_bits),
+                          rows.columns, part.scales ? part.scales[i] : 1);
 }
 
 void unpack_into(struct worker *worker, struct matrix to, struct operand b)

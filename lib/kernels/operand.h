@@ -49,6 +49,9 @@ static inline bool is_narrow(struct operand x)
 struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count);
 struct operand operand_slice_columns(struct operand x, int64_t first, int64_t count);
 
+/* The columns of the panels from `first` up to `end`. */
+struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end);
+
 /* The floats that a packed right factor takes. */
 int64_t packed_size(int64_t rows, int64_t columns);
 
@@ -58,7 +61,7 @@ struct operand pack_into(const struct worker *worker, float *panels, struct oper
 struct operand pack_operand(struct worker *worker, struct operand b);
 
 /* The rows of `a` as the product with narrow weights `b` reads them, in scratch memory. */
-struct matrix prepare_rows(struct worker *worker, struct matrix a, struct operand b);
+struct matrix prepare_rows(struct worker *worker, struct operand a, struct operand b);
 
 /* Writes the transpose of packed weights, in float32, on all threads. */
 void unpack_into(struct worker *worker, struct matrix to, struct operand b);

@@ -155,6 +155,16 @@ attn_status attn_trainer_set_seed(attn_trainer *trainer, uint64_t seed)
     return ATTN_OK;
 }
 
+attn_status attn_trainer_set_precision(attn_trainer *trainer, int32_t precision)
+{
+    REQUIRE_SET(trainer);
+    TRY(check_precision(precision));
+    REQUIRE(precision != ATTN_PRECISION_INT8,
+            "precision: training is in float32 or bfloat16, not int8");
+    trainer->precision = precision;
+    return ATTN_OK;
+}
+
 int64_t attn_trainer_updates(const attn_trainer *trainer)
 {
     return trainer ? trainer->optimizer.updates : 0;

@@ -21,7 +21,8 @@ struct attn_trainer {
     attn_gradients *gradients;
     int64_t tokens;
 
-    struct arena kept; /* What a forward pass keeps for its backward pass. */
+    enum attn_precision precision; /* Of its products. */
+    struct arena kept;             /* What a forward pass keeps for its backward pass. */
 };
 
 /* A row for each option: its range, and its key in a checkpoint. */

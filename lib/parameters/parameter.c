@@ -37,9 +37,10 @@ static int64_t place_of(const struct parameter *p, int64_t row)
     return row < split ? row : round_up(split, kernels->panel) + row - split;
 }
 
-static int64_t padded_rows(const struct parameter *p)
+int64_t padded_rows(const struct parameter *parameter)
 {
-    return p->spec.packed ? round_up(place_of(p, p->rows), kernels->panel) : p->rows;
+    int64_t rows = parameter->rows;
+    return parameter->spec.packed ? round_up(place_of(parameter, rows), kernels->panel) : rows;
 }
 
 int64_t storage_words(const struct parameter *parameter)
@@ -117,7 +118,7 @@ void parameter_read(const struct parameter *parameter, int64_t first, struct mat
 {
     parameter_read_words(parameter, first, slice_columns(rows, 0, depth_of(parameter)));
     for (int64_t i = 0; parameter->format->decode && i < rows.rows; i++)
-        parameter->format->decode(row_of(rows, i), 0, rows.columns,
+        parameter->format->decode(row_of(rows, i), row_of(rows, i), rows.columns,
                                   parameter->scales ? *scale_of(parameter, first + i) : 1);
 }
 

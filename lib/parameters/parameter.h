@@ -51,6 +51,9 @@ struct parameter {
 /* A parameter with no storage yet, or NULL. */
 struct parameter *parameter_create(struct parameter_spec spec);
 
+/* The rows that its storage has room for: whole panels, if it is packed. */
+int64_t padded_rows(const struct parameter *parameter);
+
 /* The words that its storage takes: whole cache lines. */
 int64_t storage_words(const struct parameter *parameter);
 

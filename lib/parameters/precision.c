@@ -1,4 +1,5 @@
 /* A table's precision, and changing it. */
+#include "kernels/rounding.h"
 #include "parameters/table.h"
 
 attn_status check_precision(int32_t precision)
@@ -25,6 +26,19 @@ void parameters_choose(attn_parameters *table, enum attn_precision precision)
         if (can_narrow(parameter))
             parameter->format = &kernels->formats[precision];
     }
+}
+
+void parameters_round(struct worker *worker, const attn_parameters *table)
+{
+    struct rounding *rounding = scratch(worker, 1, sizeof *rounding);
+    *rounding = (struct rounding){scratch(worker, table->count, sizeof *rounding->weights), 0};
+    for (int32_t i = 0; i < table->count; i++) {
+        const struct parameter *p = table->entries[i].parameter;
+        if (p->spec.packed)
+            rounding->weights[rounding->count++] = (struct rounded_weights){
+                p->words, padded_rows(p) / kernels->panel, p->columns, NULL};
+    }
+    start_rounding(worker, rounding);
 }
 
 static void copy_rows(struct parameter *to, const struct parameter *from, float *buffer)

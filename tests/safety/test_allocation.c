@@ -81,6 +81,22 @@ START_TEST(a_loaded_model_takes_little_more_than_its_file)
 }
 END_TEST
 
+START_TEST(a_memory_in_bfloat16_takes_half)
+{
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 1);
+    const attn_tensor *keys = RANDOM(2, 1000, 64), *values = RANDOM(2, 1000, 64);
+    DEFAULTS(attention, options);
+    int64_t bytes[2];
+    for (options.precision = 0; options.precision < 2; options.precision++) {
+        const attn_attention *layer = new_attention(&options);
+        int64_t before = current_usage().bytes;
+        new_memory(context, layer, keys, values, NULL);
+        bytes[options.precision] = current_usage().bytes - before;
+    }
+    ASSERT_NEAR((double)bytes[1] / (double)bytes[0], 0.5, 0.01);
+}
+END_TEST
+
 /* Refuses a fresh trial's requests from the `skipped`-th on, then runs it again with none refused.
  * Returns whether the first run came that far. */
 static bool starve_trial(int index, int64_t skipped, int64_t count, const attn_tensor *expected)
@@ -122,5 +138,6 @@ void add_tests(void)
     add_loop_test(a_second_decoder_step_allocates_nothing, 18);
     add_loop_test(attention_builds_no_array_of_queries_by_keys, 6);
     add_test(a_loaded_model_takes_little_more_than_its_file);
+    add_test(a_memory_in_bfloat16_takes_half);
     add_loop_test(every_pass_survives_each_failed_allocation, 6 * TRIAL_KINDS);
 }

@@ -193,6 +193,9 @@ START_TEST(trainers)
     EACH_FAULT(attn_trainer_set_learning_rate(NEEDED(trainer), strikes("the rate is NaN")  ? NAN
                                                                : strikes("the rate is -1") ? -1
                                                                                            : 1));
+    EACH_FAULT(
+        attn_trainer_set_precision(NEEDED(trainer), strikes("the precision is int8") ? 2 : 1));
+    GIVES_NOTHING(attn_context_has_bfloat16(NULL));
     EACH_FAULT(attn_trainer_set_seed(NEEDED(trainer), 1));
     EACH_FAULT(attn_trainer_step(NEEDED(context), NEEDED(trainer), PAIRS,
                                  strikes("the report has no size") ? &unsized : &sized));

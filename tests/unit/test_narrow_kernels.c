@@ -43,7 +43,7 @@ START_TEST(a_row_is_rounded_to_the_nearest_in_place)
     fesetround(FE_TONEAREST);
     for (int64_t i = n << (2 - format->group_bits); i < 4 * words_in(format, n); i++)
         ck_assert_int_eq(((char *)row)[i], 0);
-    format->decode(row, skipped, n - skipped, scale);
+    format->decode(row, (char *)row + (skipped << (2 - format->group_bits)), n - skipped, scale);
     if (format->has_scales) {
         ASSERT_NEAR(scale, largest_of(x, n) / 127, 1e-8);
         ASSERT_EACH(row, n - skipped, x[skipped + i], 0.5001 * scale);
@@ -63,7 +63,7 @@ static void multiply(const struct weight_format *format, struct matrix c, struct
         scales[j] = format->encode(row_of(w, j), row_of(w, j), w.columns);
     kernels->pack_transposed(panels, slice_columns(w, 0, depth));
     for (int64_t j = 0; j < w.rows; j++)
-        format->decode(row_of(w, j), 0, w.columns, scales[j]);
+        format->decode(row_of(w, j), row_of(w, j), w.columns, scales[j]);
     int64_t words = format->prepared_words(depth);
     float *prepared = fill(ZEROS(a.rows * words), NAN)->data;
     for (int64_t i = 0; i < a.rows; i++)

@@ -121,8 +121,101 @@ START_TEST(a_narrow_model_is_not_trained)
 }
 END_TEST
 
+static double relative_error(const attn_tensor *found, const attn_tensor *expected)
+{
+    double error = 0, size = 0;
+    for (int64_t i = 0; i < element_count(found); i++) {
+        error += pow(element(found, i) - element(expected, i), 2);
+        size += pow(element(expected, i), 2);
+    }
+    return sqrt(error / size);
+}
+
+START_TEST(bfloat16_products_give_nearly_the_same_gradient)
+{
+    draw_seed(_i);
+    attn_model_options options = draw_either(_i, _i < 8 ? LARGE : SMALL);
+    if (options.architecture == ATTN_ARCHITECTURE_TRANSFORMER)
+        options.activation = ATTN_ACTIVATION_SILU; /* Rounding moves units across a kink. */
+    options.readout_activation = ATTN_ACTIVATION_TANH;
+    options.cell = options.cell == ATTN_CELL_RNN_RELU ? ATTN_CELL_GRU : options.cell;
+    attn_model *model = new_model(&options);
+    attn_batch batch = draw_batch(&options, _i == 0 ? 300 : 9, 9);
+    const attn_tensor *gradients[3];
+    for (int i = 0; i < 3; i++) {
+        attn_trainer *trainer = new_trainer(model, NULL);
+        ASSERT_OK(attn_trainer_set_precision(trainer, i > 0));
+        ASSERT_OK(attn_trainer_backward(new_context(ATTN_GEMM_DETERMINISTIC, 1 + i), trainer,
+                                        &batch, NULL));
+        gradients[i] = all_gradients(attn_trainer_gradients(trainer));
+    }
+    ck_assert_double_gt(relative_error(gradients[1], gradients[0]), 1e-5);
+    ck_assert_double_lt(relative_error(gradients[1], gradients[0]), 0.04);
+    ASSERT_IDENTICAL(gradients[2], gradients[1]);
+}
+END_TEST
+
+static attn_attention *attention_in(int32_t precision, attn_attention_options options, int seed)
+{
+    draw_seed(seed);
+    options.precision = precision;
+    return new_attention(&options);
+}
+
+START_TEST(attention_in_bfloat16_is_near_float32)
+{
+    attn_context *context = start_case(_i);
+    DEFAULTS(attention, options);
+    options.heads = draw_integer(1, 3);
+    int width = options.query_dim = options.heads * DRAW_FROM(5, 16, 33);
+    options.projections = (uint32_t)draw_integer(0, 15);
+    int queries = DRAW_FROM(1, 11, 70), keys = DRAW_FROM(3, 37, 301), causal = draw_integer(0, 2);
+    bool shares = draw_one_in(2);
+    attn_attention *layers[] = {attention_in(0, options, _i), attention_in(1, options, _i)};
+    attn_attention_args args = {.size = sizeof args,
+                                .causal = causal,
+                                .queries = RANDOM(2, queries, width),
+                                .keys = scattered_copy(RANDOM(2, keys, width)),
+                                .values = shares ? NULL : RANDOM(2, keys, width),
+                                .key_lengths = INTEGER_VECTOR(keys, keys - 2),
+                                .tape = new_tape()};
+    attn_attention_backward_args backward = {.size = sizeof backward,
+                                             .output_gradient = RANDOM(2, queries, width)};
+    const attn_tensor *outputs[2], *gradients[2];
+    for (int i = 0; i < 2; i++) {
+        outputs[i] = args.output = ZEROS(2, queries, width);
+        gradients[i] = backward.keys_gradient = ZEROS(2, keys, width);
+        ASSERT_OK(attn_attention_forward(context, layers[i], &args));
+        ASSERT_OK(attn_attention_backward(context, layers[i], args.tape, &args, &backward));
+    }
+    ck_assert_double_lt(relative_error(outputs[1], outputs[0]), 0.01);
+    ck_assert(queries == 1 || _i % GEMM_MODES == ATTN_GEMM_BLAS ||
+              relative_error(outputs[1], outputs[0]) > 1e-5);
+    ASSERT_CLOSE(gradients[1], doubles_of(gradients[0]), 0.03);
+
+    /* A memory that grew, and whose items were swapped. */
+    attn_memory *memory = new_memory(context, layers[1], narrow(args.keys, 1, 0, 1),
+                                     shares ? NULL : narrow(args.values, 1, 0, 1), NULL);
+    ASSERT_OK(attn_memory_append(context, memory, narrow(args.keys, 1, 1, keys - 1),
+                                 shares ? NULL : narrow(args.values, 1, 1, keys - 1),
+                                 INTEGER_VECTOR(keys - 1, keys - 3)));
+    ASSERT_OK(attn_memory_reorder(memory, INTEGER_VECTOR(1, 1, 0)));
+    args.keys = args.values = args.key_lengths = NULL;
+    args.memory = memory;
+    args.items = INTEGER_VECTOR(2, 0);
+    args.output = ZEROS(2, queries, width);
+    ASSERT_OK(attn_attention_forward(context, layers[1], &args));
+    ck_assert_double_lt(relative_error(args.output, outputs[0]), 0.01);
+    ck_assert_double_gt(relative_error(args.output, outputs[0]), 1e-5);
+    ASSERT_STATUS(attn_attention_backward(context, layers[1], args.tape, &args, &backward),
+                  ATTN_UNSUPPORTED, "bfloat16");
+}
+END_TEST
+
 void add_tests(void)
 {
+    add_loop_test(bfloat16_products_give_nearly_the_same_gradient, 40);
+    add_loop_test(attention_in_bfloat16_is_near_float32, 90);
     add_loop_test(a_narrow_model_computes_with_the_values_that_it_keeps, 120);
     add_loop_test(deterministic_bits_ignore_the_batch_and_the_threads, 12);
     add_loop_test(a_narrow_layer_has_the_backward_pass_of_its_values, 12);

@@ -110,8 +110,9 @@ class AttentionOptions(Struct):
         ("location_filters", c_int32),
         ("location_window", c_int32),
         ("scale", c_float),
+        ("precision", c_int32),
     )
-    enums = (("score", SCORE), ("mode", MODE))
+    enums = (("score", SCORE), ("mode", MODE), ("precision", PRECISION))
 
 
 class Tensor(Struct):

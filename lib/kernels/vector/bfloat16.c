@@ -4,12 +4,12 @@
 #include "kernels/vector/sparse.h"
 
 /* From the end, so that no float lands on a half that is still to be read. */
-static void decode(float *row, int64_t skipped, int64_t n, float scale)
+static void decode(float *row, const void *from, int64_t n, float scale)
 {
     (void)scale;
     for (int64_t i = round_up(n, LANES) - LANES; i >= 0; i -= LANES) {
         lane_halves halves = {0};
-        copy_some(&halves, (char *)row + 2 * (skipped + i), 2 * (n - i), sizeof halves);
+        copy_some(&halves, (const char *)from + 2 * i, 2 * (n - i), sizeof halves);
         store(row + i, (vector)(__builtin_convertvector(halves, lane_bits) << 16), n - i);
     }
 }
@@ -19,10 +19,27 @@ static int64_t prepared_words(int64_t depth)
     return 2 * depth;
 }
 
+/* Rounded, so that every processor multiplies the same numbers. */
 static void prepare(float *to, const float *row, int64_t n)
 {
-    floats_copy(to, row, n);
-    floats_clear(to + n, n % 2);
+    FOR_EACH_VECTOR (i, left, n)
+        store(to + i, (vector)round_to_bfloat16(load(row + i, left)), round_up(left, 2));
+}
+
+static void pack_bfloat16(float *panels, struct matrix b)
+{
+    int64_t depth = divide_up(b.rows, 2);
+    for (int64_t k = 0; k < depth; k++) {
+        const float *first = row_of(b, 2 * k);
+        bool has_second = 2 * k + 1 < b.rows;
+        FOR_EACH_VECTOR (j, left, b.columns) {
+            lane_bits even = round_to_bfloat16(load(first + j, left));
+            lane_bits odd =
+                round_to_bfloat16(has_second ? load(first + b.stride + j, left) : splat(0));
+            store_all(panels + (j / PANEL * depth + k) * PANEL + j % PANEL,
+                      (vector)(FIRST_IS_LOW ? even >> 16 | odd : even | odd >> 16));
+        }
+    }
 }
 
 TEMPLATE void widening(const struct product *p, const struct narrow_tile *t, const int rows)
@@ -85,6 +102,7 @@ static void multiply_sparse(const struct product *p)
 
 void PER_ISA(install_bfloat16)(struct kernels *table)
 {
+    table->pack_bfloat16 = pack_bfloat16;
     table->formats[ATTN_PRECISION_BFLOAT16] = (struct weight_format){
         .type = ATTN_BFLOAT16,
         .group_bits = 1,

@@ -49,8 +49,11 @@ static void multiply(const struct product *p)
 void PER_ISA(install_bfloat16_dot)(struct kernels *table)
 {
     struct weight_format *format = &table->formats[ATTN_PRECISION_BFLOAT16];
+    format->encode = encode_bfloat16;
     format->prepare = prepare;
     format->prepared_words = prepared_words;
     format->multiply = multiply;
     format->multiply_sparse = NULL;
+    format->input_words = 1;
+    table->has_bfloat16 = true;
 }

@@ -27,11 +27,11 @@ static float encode(void *to, const float *row, int64_t n)
 }
 
 /* From the end, so that no float lands on a byte that is still to be read. */
-static void decode(float *row, int64_t skipped, int64_t n, float scale)
+static void decode(float *row, const void *from, int64_t n, float scale)
 {
     for (int64_t i = round_up(n, LANES) - LANES; i >= 0; i -= LANES) {
         lane_bytes bytes = {0};
-        copy_some(&bytes, (char *)row + skipped + i, n - i, sizeof bytes);
+        copy_some(&bytes, (const char *)from + i, n - i, sizeof bytes);
         lane_mask integers =
             __builtin_convertvector(__builtin_convertvector(bytes, lane_shorts), lane_mask);
         store(row + i, __builtin_convertvector(integers, vector) * scale, n - i);

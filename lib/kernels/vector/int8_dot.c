@@ -130,4 +130,5 @@ void PER_ISA(install_int8_dot)(struct kernels *table)
     format->prepared_words = prepared_words;
     format->multiply = multiply;
     format->multiply_sparse = NULL;
+    format->input_words = 0;
 }

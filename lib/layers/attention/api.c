@@ -214,6 +214,8 @@ static attn_status check_backward(const attn_attention *layer, const attn_tape *
     TRY(check_tape(tape, &layer->table, d->gradients));
     const struct record *record = tape->record;
     REQUIRE(a->memory == tape->held, "forward: its memory is not that of the recorded pass");
+    if (a->memory && a->memory->keyset.is_narrow)
+        return FAIL(ATTN_UNSUPPORTED, "memory: one that holds bfloat16 has no backward pass");
     if (a->memory && a->memory->reorders != record->reorders)
         return FAIL(ATTN_STALE, "tape: the memory was reordered after the forward pass");
     TRY(check_inputs(layer, a, &record->shapes, s));

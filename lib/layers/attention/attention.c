@@ -81,6 +81,8 @@ static struct attend tiles_of(const attn_attention *layer, const struct attentio
         .keys_exp = split_heads(call->keyset->keys_exp, options->key_heads),
         .values = split_heads(call->keyset->values, options->key_heads),
         .key_lengths = call->keyset->lengths,
+        .is_narrow = call->keyset->is_narrow,
+        .rounds = options->precision == ATTN_PRECISION_BFLOAT16,
         .scale = options->scale,
         .v = layer->v ? layer->v->words : NULL,
         .output = split_heads(trace->contexts, options->heads),

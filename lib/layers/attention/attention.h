@@ -32,6 +32,8 @@ struct keyset {
     struct heads given_keys, given_values;
     struct heads keys, keys_exp, values;
     const int32_t *lengths; /* For each item, or NULL. */
+    bool
+        is_narrow; /* The elements are bfloat16, and projected arrays have lost their given ones. */
 };
 
 /* Projects into an arena. The given arrays' padding is never read. */

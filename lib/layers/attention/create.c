@@ -44,6 +44,10 @@ static attn_status check_ranges(const attn_attention_options *o)
     REQUIRE_RANGE(o, location_window, 1, MAX_LOCATION);
     REQUIRE(o->location_window % 2 == 1, "location_window: %d, but must be odd",
             o->location_window);
+    REQUIRE_RANGE(o, precision, ATTN_PRECISION_FLOAT32, ATTN_PRECISION_INT8);
+    if (o->precision == ATTN_PRECISION_INT8 || (o->precision && is_additive(o)))
+        return FAIL(ATTN_UNSUPPORTED,
+                    "precision: attention is in float32, or for dot products in bfloat16");
     REQUIRE(!isinf(o->scale), "scale: must be finite");
     return ATTN_OK;
 }

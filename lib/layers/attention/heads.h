@@ -21,6 +21,14 @@ static inline struct matrix head_of(const struct heads *x, int64_t item, int64_t
                            x->width, x->stride};
 }
 
+/* The start of a row of an array whose elements, which its strides count, have any size. */
+static inline char *element_row(const struct heads *x, size_t size, int64_t item, int64_t head,
+                                int64_t row)
+{
+    return (char *)x->data +
+           (item * x->batch_stride + head * x->head_stride + row * x->stride) * (int64_t)size;
+}
+
 /* The rows of `m` in order, arranged as `like`'s are. */
 static inline struct heads heads_like(const struct heads *like, struct matrix m)
 {

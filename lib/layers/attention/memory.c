@@ -59,12 +59,29 @@ struct arrays {
 static struct arrays arrays_of(const attn_memory *memory, struct keyset *keyset)
 {
     const attn_attention *layer = memory->attention;
-    return (struct arrays){
+    struct arrays arrays = {
         {&keyset->given_keys, &keyset->given_values, &keyset->keys, &keyset->values,
          &keyset->keys_exp},
         {0, memory->shares ? 0 : 1, layer->key.weight ? 2 : 0, layer->value.weight ? 3 : 1,
          layer->options.score == ATTN_SCORE_ADDITIVE ? 4 : -1},
     };
+    /* Only a backward pass reads what was projected. */
+    if (memory->keyset.is_narrow && layer->value.weight)
+        arrays.same_as[1] = -1;
+    if (memory->keyset.is_narrow && layer->key.weight && arrays.same_as[1] != 0)
+        arrays.same_as[0] = -1;
+    return arrays;
+}
+
+static size_t element_size(const attn_memory *memory)
+{
+    return memory->keyset.is_narrow ? sizeof(uint16_t) : sizeof(float);
+}
+
+/* Whole cache lines. */
+static int64_t row_stride(const attn_memory *memory, int64_t width)
+{
+    return round_up(width, CACHE_LINE / (int64_t)element_size(memory));
 }
 
 /* Moves the memory to new storage, in which item i is the old parents[i] (for NULL, i). */
@@ -77,8 +94,9 @@ static attn_status relocate(attn_memory *memory, int64_t capacity, const attn_te
     int64_t rows = times(times(items, moved.keys.heads), capacity);
     int64_t width = 0;
     for (int i = 0; i < ARRAYS; i++)
-        width += to.same_as[i] == i ? round_up(to.array[i]->width, LINE_FLOATS) : 0;
-    float *storage = heap_allocate(times(rows, width), sizeof(float));
+        width += to.same_as[i] == i ? row_stride(memory, to.array[i]->width) : 0;
+    size_t size = element_size(memory);
+    char *storage = heap_allocate(times(rows, width), size);
     int32_t *lengths = heap_allocate(items, sizeof *lengths);
     if (!storage || !lengths) {
         heap_free(storage);
@@ -88,24 +106,26 @@ static attn_status relocate(attn_memory *memory, int64_t capacity, const attn_te
     for (int64_t item = 0; memory->lengths && item < items; item++)
         lengths[item] = memory->lengths[parents ? integer_at(parents, item) : item];
 
-    float *next = storage;
+    char *next = storage;
     for (int i = 0; i < ARRAYS; i++) {
         struct heads *array = to.array[i];
+        array->batch = items;
         if (to.same_as[i] != i) {
+            array->data = NULL;
             *array = to.same_as[i] < 0 ? *array : *to.array[to.same_as[i]];
             continue;
         }
-        array->data = next;
-        array->batch = items;
-        array->stride = round_up(array->width, LINE_FLOATS);
+        array->data = (float *)next;
+        array->stride = row_stride(memory, array->width);
         array->head_stride = capacity * array->stride;
         array->batch_stride = array->heads * array->head_stride;
-        next += rows * array->stride;
+        next += (size_t)(rows * array->stride) * size;
         for (int64_t item = 0; memory->storage && item < items; item++) {
             for (int64_t head = 0; head < array->heads; head++)
-                matrix_copy(
-                    slice_rows(head_of(array, item, head), 0, lengths[item]),
-                    head_of(from.array[i], parents ? integer_at(parents, item) : item, head));
+                memcpy(element_row(array, size, item, head, 0),
+                       element_row(from.array[i], size, parents ? integer_at(parents, item) : item,
+                                   head, 0),
+                       (size_t)(lengths[item] * array->stride) * size);
         }
     }
     heap_free(memory->storage);
@@ -115,6 +135,18 @@ static attn_status relocate(attn_memory *memory, int64_t capacity, const attn_te
     memory->storage = storage;
     memory->capacity = capacity;
     return ATTN_OK;
+}
+
+static void store_rows(const attn_memory *memory, const struct heads *to, int64_t item,
+                       int64_t head, struct matrix rows)
+{
+    for (int64_t i = 0; i < rows.rows; i++) {
+        void *row = element_row(to, element_size(memory), item, head, memory->lengths[item] + i);
+        if (memory->keyset.is_narrow)
+            (void)BFLOAT16_FORMAT->encode(row, row_of(rows, i), rows.columns);
+        else
+            floats_copy(row, row_of(rows, i), rows.columns);
+    }
 }
 
 /* Puts each item's new rows after its last, making room for `length` at least. */
@@ -138,9 +170,8 @@ static void append(struct worker *worker, attn_memory *memory, struct keyset add
         int64_t count = added.lengths ? added.lengths[item] : added.keys.length;
         for (int i = 0; i < ARRAYS; i++) {
             for (int64_t head = 0; to.same_as[i] == i && head < added.keys.heads; head++)
-                matrix_copy(
-                    slice_rows(head_of(to.array[i], item, head), memory->lengths[item], count),
-                    head_of(from.array[i], item, head));
+                store_rows(memory, to.array[i], item, head,
+                           slice_rows(head_of(from.array[i], item, head), 0, count));
         }
         memory->lengths[item] += (int32_t)count;
     }
@@ -178,6 +209,7 @@ attn_status attn_memory_create(attn_context *context, const attn_attention *atte
     self->rank = keys->rank;
     self->shares = !values;
     self->keyset = keyset_of_tensors(worker, attention, keys, values, lengths);
+    self->keyset.is_narrow = attention->options.precision == ATTN_PRECISION_BFLOAT16;
     append(worker, self, self->keyset, self->keyset.keys.length);
     *memory = object_retain(self);
     return call_end(context);

@@ -17,7 +17,7 @@ struct attn_memory {
     struct keyset keyset; /* Each head has room for `capacity` rows, zero past its length. */
     int64_t capacity;
     int32_t *lengths;
-    float *storage;
+    char *storage;
 };
 
 static inline uint64_t edits_of(const attn_memory *memory)

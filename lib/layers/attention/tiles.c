@@ -4,7 +4,7 @@
 
 #include "core/arithmetic.h"
 #include "core/pool.h"
-#include "kernels/kernels.h"
+#include "kernels/rounding.h"
 
 enum {
     QUERIES_TO_PACK = 10,
@@ -60,9 +60,10 @@ struct query_block load_queries(struct worker *worker, const struct attend *a, i
         .queries = scratch(worker, count, sizeof(struct query)),
 
         .vectors_exp = a->keys_exp.data ? scratch_lined(worker, count, width) : NO_MATRIX,
-        .keys = head_of(&a->keys, a->keys_per_query ? item : source, key_head),
+        .keys = a->is_narrow ? NO_MATRIX
+                             : head_of(&a->keys, a->keys_per_query ? item : source, key_head),
         .keys_exp = head_of(&a->keys_exp, source, key_head),
-        .values = head_of(&a->values, source, key_head),
+        .values = a->is_narrow ? NO_MATRIX : head_of(&a->values, source, key_head),
         /* The two ways to a dot product sum in different orders. */
         .packs = count >= QUERIES_TO_PACK || is_deterministic(worker),
     };
@@ -76,7 +77,8 @@ struct query_block load_queries(struct worker *worker, const struct attend *a, i
             head++;
         }
     }
-    if (may_borrow && (a->v || (a->values.length <= FEW_KEYS && !is_deterministic(worker))))
+    if (may_borrow &&
+        (a->v || (a->values.length <= FEW_KEYS && !a->rounds && !is_deterministic(worker))))
         block.vectors = block_rows(&a->queries, &block);
     if (block.vectors.data) {
         block.scales = scratch(worker, count, sizeof(float));
@@ -101,6 +103,22 @@ int64_t limit_of(const struct query_block *block, int64_t first, int64_t count)
     return limit;
 }
 
+struct matrix key_rows(struct worker *worker, const struct attend *a,
+                       const struct query_block *block, bool of_values, int64_t first,
+                       int64_t count)
+{
+    if (!a->is_narrow)
+        return slice_rows(of_values ? block->values : block->keys, first, count);
+    const struct heads *x = of_values ? &a->values : &a->keys;
+    struct matrix rows = scratch_lined(worker, count, x->width);
+    for (int64_t i = 0; i < count; i++)
+        BFLOAT16_FORMAT->decode(
+            row_of(rows, i),
+            element_row(x, sizeof(uint16_t), block->source, block->key_head, first + i), x->width,
+            1);
+    return rows;
+}
+
 struct operand block_operand(struct worker *worker, const struct query_block *block,
                              struct operand b)
 {
@@ -116,9 +134,11 @@ struct key_block load_keys(struct worker *worker, const struct attend *a,
 {
     heed_cancel(worker);
     struct key_block keys = {.first = first, .count = count};
-    if (!a->v)
-        keys.keys_transposed =
-            block_operand(worker, block, transposed(slice_rows(block->keys, first, count)));
+    if (a->v)
+        return keys;
+    struct operand rows = transposed(key_rows(worker, a, block, false, first, count));
+    keys.keys_transposed = is_rounded(worker, a, block) ? pack_rounded(worker, rows)
+                                                        : block_operand(worker, block, rows);
     return keys;
 }
 

@@ -39,6 +39,8 @@ struct attend {
     struct heads queries, keys, values;
     const int32_t *key_lengths; /* For each item of the values, or NULL. */
     bool keys_per_query;        /* The keys have the queries' batch, and `items` skips them. */
+    bool is_narrow;             /* The keys and values are bfloat16. Forward only. */
+    bool rounds; /* Packed keys, and the forward pass's packed values, are bfloat16. */
     float scale;
     const float *v;        /* The additive score's vector; NULL for dot products. */
     int64_t v_stride;      /* From head to head. */
@@ -83,7 +85,7 @@ struct query_block {
     struct matrix vectors;
     float *scales; /* The scores' scale, once for each query; NULL if the vectors carry it. */
     struct matrix vectors_exp;
-    struct matrix keys, keys_exp, values;
+    struct matrix keys, keys_exp, values; /* Absent if they are narrow. */
     bool packs; /* There are enough queries to pay for packing each block of keys. */
 };
 
@@ -110,6 +112,12 @@ static inline int64_t query_index(const struct attend *a, const struct query_blo
            block->queries[i].position;
 }
 
+static inline bool is_rounded(const struct worker *worker, const struct attend *a,
+                              const struct query_block *block)
+{
+    return a->rounds && block->packs && !always_blas(worker);
+}
+
 /* The cost of one pass over all the tiles. */
 int64_t attend_cost(const struct attend *a);
 
@@ -125,6 +133,11 @@ struct matrix block_rows(const struct heads *x, const struct query_block *block)
 
 /* The greatest limit among `count` of a block's queries. */
 int64_t limit_of(const struct query_block *block, int64_t first, int64_t count);
+
+/* Rows of the block's head of a->keys or a->values, as floats: in place, or in scratch memory. */
+struct matrix key_rows(struct worker *worker, const struct attend *a,
+                       const struct query_block *block, bool of_values, int64_t first,
+                       int64_t count);
 
 /* A right factor, packed in scratch memory if the block packs. */
 struct operand block_operand(struct worker *worker, const struct query_block *block,

@@ -4,7 +4,7 @@
 #include "core/arithmetic.h"
 #include "core/pool.h"
 #include "core/random.h"
-#include "kernels/kernels.h"
+#include "kernels/rounding.h"
 #include "layers/attention/tiles.h"
 
 enum {
@@ -146,8 +146,10 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
     for (int64_t k = first_key; k < end_key; k += size) {
         size_t mark = scratch_mark(worker);
         struct key_block keys = load_keys(worker, a, block, k, lesser(size, end_key - k));
-        struct operand values = plain(slice_rows(block->values, k, keys.count));
-        if (a->selection.mode == ATTN_MODE_SOFT && block->count > 2L * STRIP)
+        struct operand values = plain(key_rows(worker, a, block, true, k, keys.count));
+        if (is_rounded(worker, a, block))
+            values = pack_rounded(worker, values);
+        else if (a->selection.mode == ATTN_MODE_SOFT && block->count > 2L * STRIP)
             values = block_operand(worker, block, values);
         worker->wanted.count = 0;
         if (k + size < end_key) {
@@ -182,7 +184,8 @@ static void finish_weights(const struct attend *a, float *weights, int64_t limit
         weights[row.pick] = 1;
 }
 
-static void finish(const struct attend *a, const struct query_block *block, const struct running *r)
+static void finish(struct worker *worker, const struct attend *a, const struct query_block *block,
+                   const struct running *r)
 {
     int64_t width = a->output.width;
     for (int64_t i = 0; i < block->count; i++) {
@@ -191,7 +194,7 @@ static void finish(const struct attend *a, const struct query_block *block, cons
                                   .pick = r->picks[i]};
         float *output = query_row(&a->output, block, i);
         if (row.pick >= 0)
-            floats_copy(output, row_of(block->values, row.pick), width);
+            floats_copy(output, key_rows(worker, a, block, true, row.pick, 1).data, width);
         else if (a->selection.mode != ATTN_MODE_SOFT || r->sums[i] == 0)
             floats_clear(output, width);
         else if (!r->output.data)
@@ -242,7 +245,7 @@ static struct upcoming upcoming_after(const struct forward_job *job, int64_t ind
 {
     const struct attend *a = job->a;
     struct part next = part_of(job, index + 1);
-    if (next.item == a->queries.batch)
+    if (next.item == a->queries.batch || a->is_narrow)
         return (struct upcoming){0};
     int64_t source = a->selection.items ? a->selection.items[next.item] : next.item;
     return (struct upcoming){leading_rows(a, &a->queries, next),
@@ -259,7 +262,7 @@ static void run_queries(struct worker *worker, void *context, int64_t index)
     r.output = block_rows(&job->a->output, &block);
     struct upcoming next = upcoming_after(job, index);
     absorb_keys(worker, job->a, &block, 0, INT64_MAX, &r, &next);
-    finish(job->a, &block, &r);
+    finish(worker, job->a, &block, &r);
 }
 
 static void run_keys(struct worker *worker, void *context, int64_t index)
@@ -306,7 +309,7 @@ static void attend_by_keys(struct worker *worker, struct forward_job *job, int64
         for (int64_t i = 1; i < job->key_parts; i++)
             merge(&parts[0], &parts[i]);
         struct query_block block = load_part(worker, job, pair);
-        finish(job->a, &block, &parts[0]);
+        finish(worker, job->a, &block, &parts[0]);
     }
 }
 

@@ -87,6 +87,7 @@ static void *train(void *model)
     OK(attn_trainer_create, model, &options, &trainer);
     OK(attn_trainer_set_learning_rate, trainer, 0.03F);
     OK(attn_trainer_set_seed, trainer, (uint64_t)1 << 40);
+    OK(attn_trainer_set_precision, trainer, INT32(attn_context_has_bfloat16, context));
     OK(attn_trainer_get_options, trainer, &options);
     ck_assert(options.learning_rate == 0.03F && options.seed == (uint64_t)1 << 40);
     for (int i = 0; i < 40; i++)

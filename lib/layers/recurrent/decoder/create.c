@@ -72,6 +72,8 @@ static attn_status check_attention(const attn_decoder_options *o, const attn_att
         return ATTN_OK;
     }
     const attn_attention_options *a = &attention->options;
+    if (a->precision != ATTN_PRECISION_FLOAT32)
+        return FAIL(ATTN_UNSUPPORTED, "attention: a decoder's attends in float32");
     REQUIRE_RANGE(o, context_dim, 1, MAX_WIDTH);
     REQUIRE(!a->query_dim || a->query_dim == o->hidden_dim,
             "hidden_dim: %d, but the attention layer takes queries of width %d", o->hidden_dim,

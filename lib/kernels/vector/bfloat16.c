@@ -84,18 +84,18 @@ static void multiply(const struct product *p)
     multiply_narrow(p, widening_tiles, MOST_ROWS);
 }
 
-TEMPLATE vector widened_weights(const struct sparse_tile *t, int64_t place, int64_t v)
+static inline vector widened_weights(const struct sparse_tile *t, int64_t place, int64_t v)
 {
     int shift = (place & 1) == FIRST_IS_LOW ? 0 : 16;
     return (vector)((lane_bits)sparse_weights(t, place >> 1, v) << shift & 0xffff0000);
 }
 
-TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+static inline void sparse_row(const struct sparse_tile *t, const int vectors)
 {
     sum_sparse_floats(t, vectors, widened_weights);
 }
 
-static void multiply_sparse(const struct product *p)
+FLATTEN static void multiply_sparse(const struct product *p)
 {
     walk_sparse(p, sparse_row);
 }

@@ -125,7 +125,7 @@ static void multiply(const struct product *p)
     multiply_narrow(p, shorts_tiles, MOST_ROWS);
 }
 
-TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+static inline void sparse_row(const struct sparse_tile *t, const int vectors)
 {
     vector totals[SPARSE_VECTORS];
     UNROLL
@@ -154,7 +154,7 @@ TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
         sparse_store(t, v, totals[v]);
 }
 
-static void multiply_sparse(const struct product *p)
+FLATTEN static void multiply_sparse(const struct product *p)
 {
     walk_sparse(p, sparse_row);
 }

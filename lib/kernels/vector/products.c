@@ -233,12 +233,12 @@ static void multiply(const struct product *p)
     }
 }
 
-TEMPLATE void sparse_row(const struct sparse_tile *t, const int vectors)
+static inline void sparse_row(const struct sparse_tile *t, const int vectors)
 {
     sum_sparse_floats(t, vectors, sparse_weights);
 }
 
-static void multiply_sparse(const struct product *p)
+FLATTEN static void multiply_sparse(const struct product *p)
 {
     walk_sparse(p, sparse_row);
 }

@@ -22,7 +22,7 @@ struct sparse_tile {
 typedef void sparse_function(const struct sparse_tile *t, int vectors);
 
 /* Vector v of the weights at a word of depth. */
-TEMPLATE vector sparse_weights(const struct sparse_tile *t, int64_t word, int64_t v)
+static inline vector sparse_weights(const struct sparse_tile *t, int64_t word, int64_t v)
 {
     return load_all(t->b + v / PANEL_VECTORS * t->b_panel + word * PANEL +
                     v % PANEL_VECTORS * LANES);

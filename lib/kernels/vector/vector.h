@@ -23,6 +23,9 @@
 /* For templates: functions whose constant arguments choose loop counts and registers. */
 #define TEMPLATE static inline __attribute__((always_inline))
 
+/* For a function that passes templates by pointer, which an unoptimized build cannot inline. */
+#define FLATTEN __attribute__((flatten))
+
 #define JOIN(name, isa) name##_##isa
 #define JOIN_EXPANDED(name, isa) JOIN(name, isa)
 #define PER_ISA(name) JOIN_EXPANDED(name, ISA)

@@ -1,8 +1,10 @@
-"""Weights in fewer bits."""
+"""Weights and products in fewer bits."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
+import plain
 import pytest
 from plain import assert_same_arrays
 
@@ -73,6 +75,39 @@ def test_conversion_makes_memories_stale():
     layer(X, memory)
     with pytest.raises(attn.StaleError):
         layer.convert("int8")(X, memory)
+
+
+def test_attention_in_bfloat16(normal):
+    q, k = normal(2, 70, 64), normal(2, 90, 64)
+    expected, _ = plain.attention(q, k, k)
+    layer = pickle.loads(pickle.dumps(attn.Attention(precision="bfloat16")))
+    assert abs(attn.attention(q, k) - expected).max() < 1e-5
+    assert abs(attn.attention(q, k, precision="bfloat16") - expected).max() < 0.03
+    assert 1e-4 < abs(layer(q, layer.prepare(k)) - expected).max() < 0.03
+    with pytest.raises(NotImplementedError, match="precision"):
+        attn.attention(q, k, precision="int8")
+    with pytest.raises(NotImplementedError, match="precision"):
+        attn.Attention("additive", query_dim=64, precision="bfloat16")
+
+
+def test_training_in_bfloat16_goes_on_exactly_from_checkpoints_and_pickles(tmp_path):
+    attn.set_gemm_mode("deterministic")
+    batch = SOURCES * 20, TARGETS * 20
+    trainer = attn.Trainer(model(), precision="bfloat16")
+    exact = attn.Trainer(model()).step(*batch).loss
+    assert 0 < abs(trainer.step(*batch).loss - exact) < 0.01 * exact
+    trainer.save(path := tmp_path / "checkpoint")
+    assert attn.Trainer.load(path).config["precision"] == trainer.model.precision == "float32"
+    twins = attn.Trainer.load(path, precision="bfloat16"), pickle.loads(pickle.dumps(trainer))
+    report = trainer.step(*batch)
+    assert [(t.config, t.step(*batch)) for t in twins] == [(trainer.config, report)] * 2
+    with pytest.raises((ValueError, NotImplementedError), match="precision"):
+        attn.Trainer(model(), precision="int8")
+
+
+def test_context_knows_the_processors_bfloat16():
+    has_instructions = "bf16" in Path("/proc/cpuinfo").read_text()
+    assert attn.current_context().has_bfloat16 in (False, has_instructions)
 
 
 def test_unknown_precision():

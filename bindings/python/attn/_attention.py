@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 Score: TypeAlias = Literal["scaled", "dot", "additive", "general", "location"]
 Mode: TypeAlias = Literal["soft", "hard", "sample"]
+Products: TypeAlias = Literal["float32", "bfloat16"]
 Causal: TypeAlias = bool | Literal["top_left", "bottom_right"]
 Projections: TypeAlias = bool | Iterable[Literal["query", "key", "value", "output"]]
 
@@ -112,6 +113,8 @@ class Attention(Module):
         location_filters: The number of filters of the location score.
         location_window: Their width, which is odd.
         location_sum: Whether they read the running sum of the weights beside the last ones.
+        precision: That of a dot-product score's products and memories, as for `attn.attention`.
+            The attribute of this name, and `convert`, are about the parameters alone.
         seed: For the first parameters; random by default.
     """
 
@@ -133,6 +136,7 @@ class Attention(Module):
         location_filters: int = 32,
         location_window: int = 31,
         location_sum: bool = True,
+        precision: Products = "float32",
         seed: int | None = None,
     ) -> None:
         self._setup(locals())

@@ -67,6 +67,11 @@ class Context(Handle):
         """A description of the BLAS in use."""
         return str(lib.attn_context_blas(self._handle).decode(errors="replace"))
 
+    @property
+    def has_bfloat16(self) -> bool:
+        """Whether the processor multiplies bfloat16 faster than float32."""
+        return bool(lib.attn_context_has_bfloat16(self._handle))
+
     def cancel(self) -> None:
         """From any thread, end the running call and all until `resume` with CancelledError."""
         self._cancelled = True

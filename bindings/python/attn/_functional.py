@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ._arrays import ArrayLike, Floats
-from ._attention import Attention, Causal, Mode, SharedOptions
+from ._attention import Attention, Causal, Mode, Products, SharedOptions
 from ._marshal import choice, real
 
 if TYPE_CHECKING:
@@ -18,14 +18,15 @@ class _Options(SharedOptions, total=False):
     score: Literal["scaled", "dot"]
     mode: Mode
     scale: float | None
+    precision: Products
 
 
 @functools.lru_cache(maxsize=64)
 def _layer_call(
-    score: Literal["scaled", "dot"], mode: Mode, scale: float | None
+    score: Literal["scaled", "dot"], mode: Mode, scale: float | None, precision: Products
 ) -> Callable[..., Any]:
     choice(score, "score", ("scaled", "dot"))
-    return Attention(score, mode=mode, scale=scale).__call__
+    return Attention(score, mode=mode, scale=scale, precision=precision).__call__
 
 
 @overload
@@ -58,6 +59,7 @@ def attention(
     score: Literal["scaled", "dot"] = "scaled",
     mode: Mode = "soft",
     scale: float | None = None,
+    precision: Products = "float32",
     seed: int | None = None,
     mask: ArrayLike = None,
     key_lengths: ArrayLike = None,
@@ -78,6 +80,8 @@ def attention(
         score: "scaled" divides by the root of the width, and "dot" does not.
         mode: "soft", "hard" (the best key) or "sample" (a key drawn from the softmax).
         scale: Multiplies the scores, in place of the score's own factor.
+        precision: With "bfloat16", the factors of both products may be rounded to it. Their sums,
+            the softmax and the arrays stay float32. See `Context.has_bfloat16`.
         seed: For "sample"; random by default.
         mask: Bool (True may attend) or float (added to the scores), broadcast to the weights.
         key_lengths: How many keys each batch item has.
@@ -86,7 +90,7 @@ def attention(
         return_weights: Whether to return (output, weights).
         out: A float32 array to receive the output.
     """
-    return _layer_call(score, mode, None if scale is None else real(scale, "scale"))(
+    return _layer_call(score, mode, None if scale is None else real(scale, "scale"), precision)(
         q,
         k,
         v,

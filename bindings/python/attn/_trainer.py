@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from . import _structs as c
+from ._attention import Products
 from ._claims import Pointers, claimed
 from ._context import ELEMENT, run
 from ._errors import check
@@ -21,6 +22,7 @@ from ._marshal import (
     bytes_at,
     c_bytes,
     c_path,
+    choice,
     integer,
     options,
     real,
@@ -65,6 +67,8 @@ class Trainer:
         readout_dropout: On the output projection's input.
         average_decay: The decay of a moving average of the weights, for `average`; 0 for none.
         estimator: How hard or sampled attention gets its gradient.
+        precision: That of the products. Weights, gradients and files stay float32, and "bfloat16"
+            is faster only with `Context.has_bfloat16`.
         seed: For dropout and sampling; random by default.
     """
 
@@ -85,6 +89,7 @@ class Trainer:
         readout_dropout: float = 0.0,
         average_decay: float = 0.0,
         estimator: Literal["straight_through", "reinforce"] = "straight_through",
+        precision: Products = "float32",
         seed: int | None = None,
     ) -> None:
         given = locals()
@@ -94,9 +99,11 @@ class Trainer:
         handle = Pointer(lib.attn_trainer_free)
         args = expect(model, Model, "model")._ready(), settings, handle
         check(claimed((), model._uses, lib.attn_trainer_create, *args))
-        self._own(model, handle)
+        self._own(model, handle, precision)
 
-    def _own(self, model: Model, handle: Pointer) -> None:
+    def _own(self, model: Model, handle: Pointer, precision: Products) -> None:
+        check(lib.attn_trainer_set_precision(handle, choice(precision, "precision", c.PRECISION)))
+        self._precision = precision
         self._model = model
         self._handle = handle
         self._gradients = Gradients.__new__(Gradients)
@@ -105,16 +112,19 @@ class Trainer:
         self._uses: Pointers = (handle, self._gradients._handle, *model._uses)
 
     @classmethod
-    def load(cls, path: Path) -> Trainer:
-        """Load a checkpoint, with its `model` and `position`. Training goes on exactly."""
+    def load(cls, path: Path, *, precision: Products = "float32") -> Trainer:
+        """Load a checkpoint, with its `model` and `position`, to go on in either precision.
+
+        In the one that it had, training goes on exactly.
+        """
         trainer = cls.__new__(cls)
-        trainer._load(path)
+        trainer._load(path, precision)
         return trainer
 
-    def _load(self, path: Path) -> None:
+    def _load(self, path: Path, precision: Products) -> None:
         model, handle = Pointer(lib.attn_model_free), Pointer(lib.attn_trainer_free)
         check(lib.attn_trainer_load(c_path(path), model, handle))
-        self._own(Model._around(model), handle)
+        self._own(Model._around(model), handle, precision)
 
     def save(self, path: Path, position: Bytes = b"") -> None:
         """Save a checkpoint atomically, with bytes that say where the caller is in its data.
@@ -150,7 +160,7 @@ class Trainer:
         """The constructor's arguments but the model, with every default resolved."""
         resolved = sized(c.TrainerOptions)
         check(self._read(lib.attn_trainer_get_options, resolved))
-        return values_in(resolved)
+        return values_in(resolved) | {"precision": self._precision}
 
     @property
     def learning_rate(self) -> float:
@@ -207,14 +217,17 @@ class Trainer:
 
     # The optimizer's state leaves the library only as a checkpoint.
 
-    def __getstate__(self) -> bytes:
-        return saved_bytes(lambda path: self.save(path, self.position))
+    def __getstate__(self) -> tuple[bytes, Products]:
+        return saved_bytes(lambda path: self.save(path, self.position)), self._precision
 
-    def __setstate__(self, checkpoint: bytes) -> None:
+    def __setstate__(self, state: bytes | tuple[bytes, Products]) -> None:
+        # The pickles of 1.0 are the checkpoint alone.
+        precision: Products
+        checkpoint, precision = (state, "float32") if isinstance(state, bytes) else state
         with tempfile.NamedTemporaryFile() as file:
             file.write(checkpoint)
             file.flush()
-            self._load(file.name)
+            self._load(file.name, precision)
 
     def __repr__(self) -> str:
         config = self.config

@@ -83,6 +83,18 @@ def test_the_seed_decides_the_model_and_the_threads_do_not(attn, corpus, tmp_pat
     assert not np.array_equal(first, trained("c", "--seed", 2))
 
 
+def test_bfloat16_training_stays_close_and_resumes_in_float32(attn, corpus, tmp_path):
+    words = ["train", *corpus.flags, *TINY, "--resume", "--model"]
+    plain = attn.run(*words, tmp_path / "a", "--epochs", 2)
+    narrow = ["--epochs", 1, "--precision", "bfloat16"]
+    first = attn.run(*words, tmp_path / "b", *narrow, env={**os.environ, "ATTN_ISA": "baseline"})
+    assert "will be slower" in first.err and "slower" not in plain.err
+    second = attn.run(*words, tmp_path / "b", "--epochs", 2)
+    losses = [float(epoch["loss"]) for epoch in plain.epochs + first.epochs + second.epochs]
+    assert losses[2:] == pytest.approx(losses[:2], abs=0.02)
+    assert 1e-5 < np.abs(floats(tmp_path / "a") - floats(tmp_path / "b")).max() < 0.05
+
+
 def test_accumulated_batches_equal_one_large_batch(attn, corpus, tmp_path):
     flags = [*corpus.flags, *TINY, *NO_DROPOUT, "--updates", 3, "--optimizer", "sgd"]
     attn.run("train", *flags, "--model", tmp_path / "a", "--batch", 96)

@@ -37,6 +37,7 @@ TRAIN = ["train", "--tsv", "-", "--model", "m"]
         ([*TRAIN, "--columns", "0,1"], "--columns takes two column numbers"),
         ([*TRAIN, "--epochs", 0], "--epochs takes a whole number from 1"),
         ([*TRAIN, "--vocab", 10**7], "to 1000000"),
+        ([*TRAIN, "--precision", "int8"], "attn convert --precision int8"),
         ([*TRAIN, "--hard=no"], "--hard takes no value"),
         ([*TRAIN, "--estimator", "reinforce"], "add --hard"),
         ([*TRAIN, "--attention", "dot", "--decoder-dim", 7], "these options give no model"),

@@ -293,6 +293,7 @@ START_TEST(a_stream_gets_words_as_they_come_and_can_end_the_call)
     *received = (struct received){.cancelled = setup->context};
     ASSERT_TEXT(try_one(setup, "Dogs eat rice.", &results), ATTN_CANCELLED, "");
     ck_assert_str_eq(received->texts[0], "Chiens");
+    ASSERT_TEXT(try_one(setup, "👍", &results), ATTN_CANCELLED, ""); /* It needs no model. */
     attn_context_resume(setup->context);
 
     *received = (struct received){.pause = 30000000};

@@ -81,6 +81,18 @@ void Call::check_deadline() const
         throw Failure(ATTN_CANCELLED, "the call's time ran out");
 }
 
+// libattn tells of a cancelled context only by failing a call, and this is its smallest.
+void Call::check_interruption() const
+{
+    float values[] = {0, 0};
+    attn_tensor factor;
+    attn_tensor product;
+    attn_tensor_2d(&factor, ATTN_FLOAT32, &values[0], 1, 1);
+    attn_tensor_2d(&product, ATTN_FLOAT32, &values[1], 1, 1);
+    check(attn_gemm(context, 1, &factor, &factor, 0, &product));
+    check_deadline();
+}
+
 bool Call::admits(size_t length, int32_t side, int32_t item, bool is_sentence) const
 {
     size_t positions = is_sentence ? translator.options.max_positions : 0;

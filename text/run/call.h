@@ -33,6 +33,9 @@ struct Call {
     }
     void check_deadline() const;
 
+    // That, and whether the context was cancelled. Not from inside a search.
+    void check_interruption() const;
+
     // Whether this many tokens, with an end token, may be run. Fails if they may not and the call
     // does not skip such texts. `is_sentence` is false for the sentences of a source together.
     bool admits(size_t length, int32_t side, int32_t item, bool is_sentence = true) const;

@@ -123,7 +123,7 @@ attn_text_results score(const Call &call, bool by_words)
     std::vector<size_t> running;
     std::vector<size_t> lengths;
     for (int32_t item = 0; item < texts.count; item++) {
-        call.check_deadline();
+        call.check_interruption();
         pairs.push_back(read_pair(call, item, by_words));
         if (const Result &result = pairs.back().result; result.source.size()) {
             running.push_back(item);

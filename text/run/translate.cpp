@@ -273,7 +273,7 @@ std::vector<Result> Translation::finish(int32_t item)
 attn_text_results Translation::run()
 {
     for (int32_t item = 0; item < call.texts.count; item++) {
-        call.check_deadline();
+        call.check_interruption();
         read_source(item);
         if (call.settings.stream)
             sent.emplace_back(call.settings, item);

@@ -5,6 +5,7 @@
 
 #include "base/compute.h"
 #include "base/files.h"
+#include "base/precision.h"
 #include "commands.h"
 #include "train/training.h"
 
@@ -45,6 +46,13 @@ static const struct flag output_flags[] = {
     {0},
 };
 
+/* Not of the recipe: a checkpoint resumes in either. */
+static const struct flag precision_flags[] = {
+    CHOICE(T, precision, "precision", precision_names,
+           "that of the products, while the weights stay float32; int8 cannot train"),
+    {0},
+};
+
 static void parse(struct command_line *line, struct training *training,
                   attn_context_options *compute)
 {
@@ -56,6 +64,7 @@ static void parse(struct command_line *line, struct training *training,
         {"Output", output_flags, training},
         {"Stopping", limit_flags, &training->limits},
         {"Computation", compute_flags, compute},
+        {NULL, precision_flags, training},
         RECIPE_GROUPS(&training->recipe),
         {0},
     };
@@ -69,6 +78,9 @@ static void parse(struct command_line *line, struct training *training,
     if ((files->columns || files->header || files->quoted) && !files->tsv &&
         !training->validation_files.tsv)
         die_of_usage("--columns, --header and --quoted apply to --tsv only");
+    if (training->precision == ATTN_PRECISION_INT8)
+        die_of_usage("int8 is too coarse to train in; train in float32 or bfloat16, and then run "
+                     "'attn convert --precision int8'");
     if (!training->model_path)
         die_of_usage("--model is needed: the file to write the model to");
     buffer_printf(&training->checkpoint_path, "%s.checkpoint", training->model_path);
@@ -219,7 +231,11 @@ int command_train(struct command_line *line)
         silence_notes();
     start(&training, line);
     training.context = compute_start(&compute);
+    if (training.precision == ATTN_PRECISION_BFLOAT16 &&
+        !attn_context_has_bfloat16(training.context))
+        note("This processor has no bfloat16 products, so --precision bfloat16 will be slower.");
     training_prepare(&training);
+    check(attn_trainer_set_precision(training.trainer, training.precision));
     int stopped_by = training_run(&training);
     release(&training);
     ranks_finish();

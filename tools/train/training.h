@@ -29,6 +29,7 @@ struct training {
     bool resume, overwrite;
     float checkpoint_seconds;
     int64_t report_updates;
+    int32_t precision;
     struct recipe recipe;
     struct limits limits;
 

@@ -57,6 +57,12 @@ def test_lists_files_and_the_command_give_one_model(command, sentences, brief, t
     assert list(scratch.iterdir()) == []
 
 
+def test_bfloat16_training_gives_a_float32_model(sentences, brief):
+    exact, narrow = (attn.train(*sentences, **brief, precision=p) for p in ("float32", "bfloat16"))
+    found, expected = (model.score(*sentences)[0].score for model in (narrow, exact))
+    assert narrow.precision == "float32" and found != expected == pytest.approx(found, rel=0.05)
+
+
 def test_records_go_to_a_function_and_a_file(sentences, brief, tmp_path, capfd):
     records, log = [], tmp_path / "log"
     valid = {"valid_source": sentences[0][:7], "valid_target": sentences[1][:7]}

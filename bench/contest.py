@@ -35,7 +35,7 @@ def probe(program: str, *arguments: int) -> float:
     return float(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 
-def _median(call: Callable[[], Any]) -> float:
+def median_seconds(call: Callable[[], Any]) -> float:
     call()
     times: list[float] = []
     deadline = time.perf_counter() + SECONDS_EACH
@@ -68,7 +68,7 @@ def _serve(contender: Contender, pipe: Connection) -> None:
         if request is None:
             times = []
             for call in calls:
-                times.append(_median(call))
+                times.append(median_seconds(call))
                 time.sleep(SPIN_SECONDS)
             pipe.send(min(times))
         else:

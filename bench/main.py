@@ -15,6 +15,7 @@ import layers
 from contest import probe
 from growth import growth
 from model import whole_model
+from rounding import attention_in_bfloat16
 
 TABLES: dict[str, Callable[[argparse.Namespace], None]] = {
     "layers": functools.partial(layers.against_peers, "Layers, in ms", layers.MAIN),
@@ -22,6 +23,7 @@ TABLES: dict[str, Callable[[argparse.Namespace], None]] = {
     "backward": functools.partial(layers.against_peers, "Backward passes, in ms", layers.BACKWARD),
     "c": layers.from_c,
     "modes": layers.gemm_modes,
+    "bfloat16": attention_in_bfloat16,
     "growth": growth,
     "model": whole_model,
 }

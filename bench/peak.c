@@ -1,15 +1,10 @@
 /* peak THREADS: prints the float32 GFLOP/s of nothing but multiply-adds, at the widest vectors. */
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "clock.h"
+#include "trials.h"
 
 enum {
     CHAINS = 12, /* More than two units' latency, and few enough to stay in registers. */
-    TURNS = 2000000,
-    TRIALS = 12,
-    MAX_THREADS = 256
+    TURNS = 2000000
 };
 
 static volatile float half = 0.5F;
@@ -50,41 +45,14 @@ static double burn(void)
     return burn_baseline();
 }
 
-static pthread_barrier_t barrier;
-
-/* The barriers keep the threads' trials side by side, as cores may share a unit or a power budget.
- */
-static void *best_rate(void *result)
+static double burn_rate(void)
 {
-    double *best = result;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        (void)pthread_barrier_wait(&barrier);
-        double start = seconds();
-        double rate = burn();
-        rate /= seconds() - start;
-        *best = rate > *best ? rate : *best;
-    }
-    return NULL;
+    double start = seconds();
+    double operations = burn();
+    return operations / (seconds() - start);
 }
 
 int main(int argc, char **argv)
 {
-    long count = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
-    if (count < 1 || count > MAX_THREADS) {
-        (void)fprintf(stderr, "usage: peak THREADS\n");
-        return 2;
-    }
-    pthread_t threads[MAX_THREADS];
-    double rates[MAX_THREADS] = {0};
-    double total = 0;
-    (void)pthread_barrier_init(&barrier, NULL, (unsigned)count);
-    for (long i = 0; i < count; i++) {
-        if (pthread_create(&threads[i], NULL, best_rate, &rates[i]) != 0)
-            return 1;
-    }
-    for (long i = 0; i < count; i++) {
-        (void)pthread_join(threads[i], NULL);
-        total += rates[i];
-    }
-    return printf("%.1f\n", total * 1e-9) < 0;
+    return print_best_rate(argc, argv, burn_rate);
 }

@@ -110,7 +110,7 @@ TEMPLATE void copy_some(void *to, const void *from, int64_t bytes, const size_t 
 {
     if (__builtin_expect(bytes >= (int64_t)most, 1))
         memcpy(to, from, most);
-    else
+    else if (bytes > 0)
         memcpy(to, from, (size_t)bytes);
 }
 

@@ -1,0 +1,216 @@
+"""Prints the tables on pretrained models in docs/performance.md and docs/results.md.
+
+DATA holds news/, as docs/results.md describes. The models are downloaded into FOLDER.
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import engines
+from command import ATTN, run
+from contest import probe
+from engines import PREFIX, Search
+from experiments import bleu, lines_of
+from table import heading, row
+
+PRECISIONS = {"float32": 4, "bfloat16": 2, "int8": 1}  # Bytes for each weight.
+# Each with the number of lines that it is timed on.
+SEARCHES = {
+    "Beam 4, batches of 16": (Search(4, 16), 128),
+    "Beam 4, one at a time": (Search(4, 1), 16),
+    "Greedy, one at a time": (Search(1, 1), 24),
+}
+engine: engines.Engine  # A process's own.
+
+
+def start_engine(name: str, *arguments: Any) -> None:
+    global engine
+    engine = getattr(engines, name)(*arguments)
+    engine(["Hello."], arguments[-1])
+
+
+def translate(lines: list[str], search: Search) -> tuple[float, list[str]]:
+    start = time.perf_counter()
+    found = engine(lines, search)
+    return time.perf_counter() - start, found
+
+
+def process(start: Callable[..., None], *arguments: Any) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start, arguments)
+
+
+class Trials:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.t5 = self.download("google-t5/t5-small")
+
+    def download(self, name: str) -> Path:
+        import huggingface_hub
+
+        folder: Path = self.options.folder / name.split("/")[1]
+        wanted = ["*.json", "model.safetensors", "spiece.model"]
+        if not (folder / "model.safetensors").exists():
+            huggingface_hub.snapshot_download(name, local_dir=folder, allow_patterns=wanted)
+        return folder
+
+    def news(self, year: int, side: str = "en") -> list[str]:
+        return lines_of(self.options.data / "news" / f"newstest{year}.{side}")
+
+    def start(self, name: str, precision: str, search: Search) -> ProcessPoolExecutor:
+        if name == "ctranslate2" and not engines.converted(self.t5, precision).exists():
+            with process(engines.convert_for_ctranslate2, self.t5, precision) as converter:
+                converter.submit(int).result()
+        return process(start_engine, name, self.t5, precision, self.options.threads, search)
+
+    def translations(
+        self, name: str, precision: str, lines: list[str], search: Search
+    ) -> list[str]:
+        with self.start(name, precision, search) as worker:
+            return worker.submit(translate, lines, search).result()[1]
+
+    def work_of(self, lines: list[str], found: list[str]) -> tuple[float, float]:
+        """The weights multiplied for the sources' tokens, and for one row of the targets'.
+
+        Left out are the matrices after a ReLU, of which little is read, and steps past the winner.
+        """
+        import attn
+
+        model = attn.Model.load(self.t5, precision="int8")
+        sizes = {name: value.size for name, value in model.state_dict().items() if value.ndim == 2}
+        dense = {name: n for name, n in sizes.items() if "feed_forward.output" not in name}
+        source = sum(n for name, n in dense.items() if name[0] == "e" or ".source." in name)
+        pairs = model.score([PREFIX + line for line in lines], found)
+        source_tokens = sum(pair.weights.shape[1] for pair in pairs if pair.weights is not None)
+        steps = sum(len(pair.token_scores) for pair in pairs)
+        return source * source_tokens, (sum(dense.values()) - source) * steps
+
+    def speed(self) -> None:
+        threads, all_lines = self.options.threads, self.news(2013)
+        peak, bandwidth = probe("peak", threads) * 1e9 / 2, probe("bandwidth", threads) * 1e9
+        print(f"{peak / 1e9:.0f} G multiply-adds/s in float32, and {bandwidth / 1e9:.0f} GB/s")
+        columns = "CTranslate2", "libattn", "Ratio", "Of the float32 peak", "Of the bandwidth"
+        heading("t5-small, in sentences a second", "Search", "Precision", *columns)
+        for title, (search, count) in SEARCHES.items():
+            lines = all_lines[:: len(all_lines) // count][:count]
+            names = [("ctranslate2", "float32"), ("ctranslate2", "int8")]
+            names += [("libattn", precision) for precision in PRECISIONS]
+            workers = {name: self.start(*name, search) for name in names}
+            results: dict[tuple[str, str], tuple[float, list[str]]] = {}
+            for _ in range(self.options.rounds):
+                for name, worker in workers.items():
+                    result = worker.submit(translate, lines, search).result()
+                    results[name] = min(results.get(name, result), result)
+                    time.sleep(0.2)  # Until its threads stop spinning.
+            for worker in workers.values():
+                worker.shutdown()
+            encoding, decoding = self.work_of(lines, results["libattn", "float32"][1])
+            for precision, size in PRECISIONS.items():
+                own, peer = (
+                    results["libattn", precision][0],
+                    results.get(("ctranslate2", precision)),
+                )
+                row(
+                    title,
+                    precision,
+                    f"{count / peer[0]:.1f}" if peer else "",
+                    f"{count / own:.1f}",
+                    f"{peer[0] / own:.2f}" if peer else "",
+                    f"{(encoding + search.beam * decoding) / own / peak:.0%}",
+                    f"{decoding * size / own / bandwidth:.0%}" if search.batch == 1 else "",
+                )
+
+    def memory(self) -> None:
+        heading(
+            "The command on t5-small, in MB", "Precision", "File", "Peak, beam 4, one at a time"
+        )
+        text = "".join(f"{line}\n" for line in self.news(2013)[::150])
+        for precision in PRECISIONS:
+            path = self.options.folder / f"t5-small-{precision}.safetensors"
+            path.unlink(missing_ok=True)
+            run(
+                ATTN,
+                "convert",
+                "--model",
+                self.t5,
+                "--output",
+                path,
+                "--precision",
+                precision,
+                "--source-prefix",
+                PREFIX,
+            )
+            done = run(ATTN, "translate", "--model", path, "--beam", 4, "--batch", 1, text=text)
+            row(precision, f"{path.stat().st_size / 1e6:.0f}", f"{done.megabytes:.0f}")
+            path.unlink()
+
+    def greedy(self) -> None:
+        lines = self.news(2013)[:300]
+        names = "transformers", "libattn"
+        found = [self.translations(name, "float32", lines, Search(1, 16)) for name in names]
+        same = sum(a == b for a, b in zip(*found, strict=True))
+        print(f"\n{same} of {len(lines)} greedy translations are Transformers'.")
+
+    def quality(self) -> None:
+        heading("t5-small on newstest2014, beam 4", "Engine", "Precision", "BLEU")
+        for name, precision in (
+            ("ctranslate2", "float32"),
+            ("libattn", "float32"),
+            ("libattn", "int8"),
+        ):
+            found = self.translations(name, precision, self.news(2014), Search(4, 16))
+            row(name, precision, f"{bleu(found, self.news(2014, 'fr')):.2f}")
+
+    def agreement(self) -> None:
+        """Each prefix of float32's greedy translation is forced, and the next token compared."""
+        import attn
+
+        folder = self.download("google/flan-t5-small")
+        sources = [PREFIX + line for line in self.news(2013)[::100]]
+        wide = attn.Model.load(folder)
+        targets = [list(best.tokens) for best in wide.translate(sources, beam=1, carry=False)]
+        heading("flan-t5-small", "Precision", "Top tokens that agree", "Of", "Greedy, sentences/s")
+        for precision in PRECISIONS:
+            model = attn.Model.load(folder, precision=precision)  # type: ignore[arg-type]
+            agreed = sum(agreeing(model, *pair) for pair in zip(sources, targets, strict=True))
+            start = time.perf_counter()
+            model.translate(sources, beam=1, batch_size=1, keep_weights=False)
+            speed = len(sources) / (time.perf_counter() - start)
+            total = sum(map(len, targets))
+            row(precision, f"{agreed / total:.1%}", total, f"{speed:.1f}")
+
+
+def agreeing(model: Any, source: str, target: list[int]) -> int:
+    """Greedy search follows the target up to a disagreement, which a prefix then forces past."""
+    done = misses = 0
+    while done < len(target):
+        options = {"prefixes": [target[:done]], "max_length": len(target), "carry": False}
+        found = list(model.translate([source], beam=1, **options)[0].tokens)
+        pairs = enumerate(zip(found, target, strict=False))
+        done = next((i for i, (one, other) in pairs if one != other), len(target))
+        misses += done < len(target)
+        done += 1
+    return len(target) - misses
+
+
+def main() -> None:
+    parts = "speed", "memory", "greedy", "quality", "agreement"
+    parser = argparse.ArgumentParser("bench/run pretrained", description=__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--only", choices=parts, action="append")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=3, help="the best round counts")
+    options = parser.parse_args()
+    trials = Trials(options)
+    for part in options.only or parts:
+        getattr(trials, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -60,10 +60,26 @@ static inline simde__m512 emulated_pair_products(simde__m512 sum, simde__m512i a
                                 (simde__m512)simde_mm512_slli_epi32(b, 16), sum);
 }
 
+/* To nearest, ties to even, with denormals as zero. */
+static inline simde__m256i emulated_bfloat16(simde__m512 x)
+{
+    simde__m256i_private halves;
+    for (int i = 0; i < 16; i++) {
+        uint32_t bits = simde__m512_to_private(x).u32[i];
+        bits = isnan(x[i])               ? bits | 0x400000
+               : fabsf(x[i]) < 0x1p-126F ? bits & 0x80000000
+                                         : bits + 0x7fff + (bits >> 16 & 1);
+        halves.u16[i] = bits >> 16;
+    }
+    return simde__m256i_from_private(halves);
+}
+
 #undef __m512bh
 #undef _mm256_dpbusd_avx_epi32
+#undef _mm512_cvtneps_pbh
 #undef _mm512_dpbf16_ps
 #undef _mm512_extractf32x8_ps
+#undef _mm512_madd_epi16
 #undef _mm512_mask_storeu_ps
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_rcp14_ps
@@ -72,8 +88,10 @@ static inline simde__m512 emulated_pair_products(simde__m512 sum, simde__m512i a
 #undef _mm512_reduce_ps
 #define __m512bh simde__m512i /* NOLINT */
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm512_cvtneps_pbh emulated_bfloat16
 #define _mm512_dpbf16_ps emulated_pair_products
 #define _mm512_extractf32x8_ps(x, half) (simde__m512_to_private(x).m256[half])
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #define _mm512_mask_storeu_ps emulated_masked_store
 #define _mm512_maskz_loadu_ps emulated_masked_load
 #define _mm512_rcp14_ps emulated_reciprocal

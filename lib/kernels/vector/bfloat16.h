@@ -19,7 +19,7 @@ static inline lane_bits round_to_bfloat16(vector x)
 /* The same, packed. The processor's own instruction takes denormals for zero. */
 static inline lane_halves halves_of(vector x)
 {
-#ifdef __AVX512BF16__
+#ifdef HAVE_BFLOAT16_INSTRUCTIONS
     return (lane_halves)_mm512_cvtneps_pbh(x);
 #else
     return __builtin_convertvector(round_to_bfloat16(x) >> 16, lane_halves);

@@ -1,5 +1,6 @@
 /* Products on bfloat16 weights with AVX512-BF16, which multiplies pairs and sums them in float32.
  */
+#define HAVE_BFLOAT16_INSTRUCTIONS
 #include "kernels/vector/bfloat16.h"
 
 static int64_t prepared_words(int64_t depth)

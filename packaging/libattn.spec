@@ -119,7 +119,7 @@ ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn \
 %{_libdir}/pkgconfig/attn-text.pc
 
 %files -n attn-tools
-%doc docs/command.md docs/text.md
+%doc docs/command.md docs/precision.md docs/pretrained.md docs/text.md
 %{_bindir}/attn
 %{_mandir}/man1/attn.1*
 %dir %{_datadir}/bash-completion

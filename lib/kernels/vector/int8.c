@@ -122,6 +122,7 @@ NARROW_TILES(shorts, MOST_ROWS);
 
 static void multiply(const struct product *p)
 {
+    ASSUME(p->scales);
     multiply_narrow(p, shorts_tiles, MOST_ROWS);
 }
 
@@ -156,6 +157,7 @@ static inline void sparse_row(const struct sparse_tile *t, const int vectors)
 
 FLATTEN static void multiply_sparse(const struct product *p)
 {
+    ASSUME(p->scales);
     walk_sparse(p, sparse_row);
 }
 

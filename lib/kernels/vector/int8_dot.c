@@ -120,6 +120,7 @@ NARROW_TILES(bytes, TILE_ROWS);
 
 static void multiply(const struct product *p)
 {
+    ASSUME(p->scales);
     multiply_narrow(p, bytes_tiles, TILE_ROWS);
 }
 

@@ -79,6 +79,7 @@ TEMPLATE void multiply_narrow(const struct product *p, narrow_function *const *b
         t.ahead = (const char *)(t.b + p->b_panel);
         for (int64_t tile = 0, row = 0; tile < tiles; tile++) {
             int64_t height = low + (tile < higher);
+            ASSUME(height >= 1 && height <= most_rows);
             t.a = p->a + row * p->a_row;
             t.c = row_of(p->c, row) + column;
             t.start = p->start ? p->start + row * p->start_stride + column : NULL;

@@ -5,6 +5,13 @@ enum {
     SUM_VECTORS = 4
 };
 
+TEMPLATE void fetch_four(const float *const rows[4], int64_t at)
+{
+    UNROLL
+    for (int j = 0; j < 4; j++)
+        __builtin_prefetch(rows[j] + at, 0, 2);
+}
+
 /* Four keys at a time share each load of the query and one reduction. */
 static void scattered_scores(struct matrix scores, const float *query, float scale,
                              const struct scattered *keys)
@@ -23,14 +30,13 @@ static void scattered_scores(struct matrix scores, const float *query, float sca
             vector sums[4] = {{0}};
             FOR_EACH_VECTOR (k, left, width) {
                 vector q = load(query + at + k, left);
-                UNROLL
-                for (int j = 0; j < 4; j++) {
-                    if (k % LINE_FLOATS == 0) {
-                        __builtin_prefetch(next[j] + at + k, 0, 2);
-                        __builtin_prefetch(rows[j] + to_values + at + k, 0, 2);
-                    }
-                    sums[j] = multiply_add(q, load(rows[j] + at + k, left), sums[j]);
+                if (k % LINE_FLOATS == 0) {
+                    fetch_four(next, at + k);
+                    fetch_four(rows, to_values + at + k);
                 }
+                UNROLL
+                for (int j = 0; j < 4; j++)
+                    sums[j] = multiply_add(q, load(rows[j] + at + k, left), sums[j]);
             }
             store_quad(row_of(scores, head) + first, sums_of(sums) * scale, keys->count - first);
         }

@@ -26,6 +26,9 @@
 /* For a function that passes templates by pointer, which an unoptimized build cannot inline. */
 #define FLATTEN __attribute__((flatten))
 
+/* For what callers guarantee, and the static analyser cannot see. */
+#define ASSUME(invariant) ((invariant) ? (void)0 : __builtin_unreachable())
+
 #define JOIN(name, isa) name##_##isa
 #define JOIN_EXPANDED(name, isa) JOIN(name, isa)
 #define PER_ISA(name) JOIN_EXPANDED(name, ISA)

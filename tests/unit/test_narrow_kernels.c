@@ -18,9 +18,9 @@ static double nearest_bfloat16(double x)
 
 static double largest_of(const float *x, int64_t n)
 {
-    double largest = 0;
+    float largest = 0; /* With a double, GCC 12 for aarch64 crashes. */
     for (int64_t i = 0; i < n; i++)
-        largest = fmax(largest, fabsf(x[i]));
+        largest = fmaxf(largest, fabsf(x[i]));
     return largest;
 }
 

@@ -76,18 +76,6 @@ def few_pairs(lab: Laboratory) -> None:
         report(lab, name, model, lab.multi30k("test2016"))
 
 
-def chinese(lab: Laboratory) -> None:
-    """No test sentence, Chinese or English, is in the training text."""
-    rows = [line.split("\t") for line in lines_of(lab.data / "tatoeba" / "cmn-eng.tsv") if line]
-    pairs = [(mandarin, english) for english, mandarin, _ in rows]
-    test = random.Random(1).sample(pairs, 1000)
-    seen = {sentence for pair in test for sentence in pair}
-    model = lab.train("tatoeba", "", [pair for pair in pairs if seen.isdisjoint(pair)])
-    models_heading("Tatoeba, Chinese to English")
-    report(lab, "default", model, test)
-    lab.translate(model, [source for source, _ in test[:8]], "--plot", lab.folder / "tatoeba.svg")
-
-
 def joined(pairs: Pairs, limit: Callable[[], int]) -> Pairs:
     """Joins neighbours while their source has at most limit() words."""
     groups: list[Pairs] = []
@@ -196,7 +184,7 @@ def ranks(lab: Laboratory) -> None:
 
 
 def main() -> None:
-    parts = attention, estimators, length, alignments, full_size, recipe, chinese, few_pairs, ranks
+    parts = attention, estimators, length, alignments, full_size, recipe, few_pairs, ranks
     known = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser("bench/run paper", description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")

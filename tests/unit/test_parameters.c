@@ -21,7 +21,8 @@ static struct parameter_spec matrix_spec(int64_t rows, int64_t columns, bool pac
 
 static struct matrix rows_in(const attn_tensor *tensor, int64_t first, int64_t end)
 {
-    return slice_rows(matrix_of(tensor->data, tensor->shape[0], tensor->shape[1]), first, end - first);
+    return slice_rows(matrix_of(tensor->data, tensor->shape[0], tensor->shape[1]), first,
+                      end - first);
 }
 
 START_TEST(rows_come_back_however_they_are_cut)
@@ -69,7 +70,8 @@ START_TEST(a_tied_parameter_comes_under_any_name_or_as_equal_copies)
     const char *names[] = {"other", "inner.second", "inner.first"};
     attn_tensor values[] = {*RANDOM(3, 2), *RANDOM(3, 2), *RANDOM(3, 2)};
     ASSERT_OK(attn_parameters_assign(table, 2, names, values, NULL, 0));
-    ASSERT_STATUS(attn_parameters_assign(table, 3, names, values, NULL, 0), ATTN_INVALID_ARGUMENT, "differ");
+    ASSERT_STATUS(attn_parameters_assign(table, 3, names, values, NULL, 0), ATTN_INVALID_ARGUMENT,
+                  "differ");
     ASSERT_IDENTICAL(get_parameter(table, "inner.first"), &values[1]);
     values[1] = *scattered_copy(&values[2]);
     ASSERT_OK(attn_parameters_assign(table, 3, names, values, NULL, 0));

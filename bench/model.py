@@ -53,7 +53,8 @@ def report(job: str, pytorch: list[float], libattn: list[float]) -> None:
 
 def compare(corpus: Path, model: Path, scratch: Path, options: argparse.Namespace) -> None:
     baseline = sys.executable, BASELINE, model, options.threads
-    command = ATTN, "translate", "--model", model, "--threads", options.threads
+    rule = "--stopping", "beam_ended"  # The baseline's.
+    command = ATTN, "translate", "--model", model, "--threads", options.threads, *rule
     theirs, ours = [], []
     for _ in range(options.rounds):
         text = corpus / "train.en", corpus / "train.fr"

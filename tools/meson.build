@@ -11,6 +11,8 @@ command_own_dependencies = [
 ]
 command_dependencies = [attn_text_dep, command_own_dependencies]
 
+subdir('train')
+
 command_objects = static_library(
   'attn-command',
   files(
@@ -38,28 +40,8 @@ command_objects = static_library(
     'text/lines.c',
     'text/pairs.c',
     'text/translator.c',
-    'train/batches.c',
-    'train/best.c',
-    'train/checkpoint.c',
-    'train/corpus.c',
-    'train/drift.c',
-    'train/epochs.c',
-    'train/holdout.c',
-    'train/init.c',
-    'train/judge.c',
-    'train/log.c',
-    'train/prepare.c',
-    'train/presets.c',
-    'train/progress.c',
-    'train/recipe.c',
-    'train/recipe_flags.c',
-    'train/schedule.c',
-    'train/shuffle.c',
-    'train/spool.c',
-    'train/train.c',
-    'train/vocabulary.c',
-    'train/weights.c',
   ),
+  train_sources,
   c_args: command_args,
   dependencies: command_dependencies,
 )

@@ -42,49 +42,18 @@ text_build = {
   'override_options': get_option('optimization') == '3' ? ['optimization=2'] : [],
 }
 
-# The rules. Learning them takes the same code as applying them.
-text_rules = static_library(
-  'attn-text-rules',
-  files(
-    'base/failure.cpp',
-    'base/unicode.cpp',
-    'rules/capitals.cpp',
-    'rules/carry.cpp',
-    'rules/literals.cpp',
-    'rules/markup.cpp',
-    'rules/respelling.cpp',
-    'rules/rules.cpp',
-    'rules/sentences.cpp',
-    'rules/words.cpp',
-    'tokens/encode.cpp',
-    'tokens/escapes.cpp',
-    'tokens/protobuf.cpp',
-    'tokens/spell.cpp',
-    'tokens/tokenizer.cpp',
-  ),
-  kwargs: text_build,
-)
+# Each folder adds its sources to these. Learning the rules takes the same code as applying them, so
+# the command links the first list, which must not need the second.
+text_shared_sources = files('base/failure.cpp')
+text_sources = files('api.cpp', 'translator.cpp')
+subdir('tokens')
+subdir('rules')
+subdir('run')
 
+text_rules = static_library('attn-text-rules', text_shared_sources, kwargs: text_build)
 libattn_text_internal = static_library(
   'attn-text-internal',
-  files(
-    'api.cpp',
-    'base/json.cpp',
-    'pretrained.cpp',
-    'run/align.cpp',
-    'run/call.cpp',
-    'run/evidence.cpp',
-    'run/pairs.cpp',
-    'run/paths.cpp',
-    'run/results.cpp',
-    'run/score.cpp',
-    'run/source.cpp',
-    'run/stream.cpp',
-    'run/target.cpp',
-    'run/translate.cpp',
-    'tokens/unigram.cpp',
-    'translator.cpp',
-  ),
+  text_sources,
   link_whole: text_rules,
   kwargs: text_build,
 )
@@ -112,14 +81,4 @@ else
 endif
 meson.override_dependency('attn-text', attn_text_dep)
 
-text_learning_dep = declare_dependency(
-  link_with: static_library(
-    'attn-text-learning',
-    files('learn/survey.cpp', 'learn/tokenizers.cpp'),
-    link_with: text_rules,
-    build_by_default: false,
-    kwargs: text_build,
-  ),
-  include_directories: '.',
-  dependencies: text_dependencies,
-)
+subdir('learn')

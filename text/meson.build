@@ -44,7 +44,7 @@ text_build = {
 
 # Each folder adds its sources to these. Learning the rules takes the same code as applying them, so
 # the command links the first list, which must not need the second.
-text_shared_sources = files('base/failure.cpp')
+text_shared_sources = files('base/failure.cpp', 'base/poll.cpp')
 text_sources = files('api.cpp', 'translator.cpp')
 subdir('tokens')
 subdir('rules')

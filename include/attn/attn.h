@@ -28,6 +28,7 @@
 #include <attn/decoder.h>
 #include <attn/embedding.h>
 #include <attn/encoder.h>
+#include <attn/engine.h>
 #include <attn/file.h>
 #include <attn/gradients.h>
 #include <attn/hypotheses.h>

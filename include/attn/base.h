@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define ATTN_VERSION_MAJOR 1
-#define ATTN_VERSION_MINOR 1
+#define ATTN_VERSION_MINOR 2
 #define ATTN_VERSION_PATCH 0
 
 #ifdef __GNUC__
@@ -33,6 +33,7 @@ typedef struct attn_context attn_context;
 typedef struct attn_decoder attn_decoder;
 typedef struct attn_embedding attn_embedding;
 typedef struct attn_encoder attn_encoder;
+typedef struct attn_engine attn_engine;
 typedef struct attn_file attn_file;
 typedef struct attn_gradients attn_gradients;
 typedef struct attn_hypotheses attn_hypotheses;
@@ -58,7 +59,10 @@ enum attn_status_code {
     ATTN_BAD_FILE = 5, /**< The file is damaged, or not of the expected kind. */
     ATTN_STALE = 6,    /**< A memory, state or tape is older than its layer's parameters. */
     ATTN_CANCELLED = 7,
-    ATTN_NOT_FINITE = 8 /**< A loss or gradient was infinite or NaN; nothing was updated. */
+    /** A weight, a model's scores, a loss or a gradient was infinite or NaN; nothing was updated.
+     */
+    ATTN_NOT_FINITE = 8,
+    ATTN_QUEUE_FULL = 9 /**< The engine has as many requests as it takes. @since 1.2 */
 };
 
 /** The version of the library in use, such as "1.0.0". @since 1.0 */

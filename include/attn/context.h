@@ -63,6 +63,20 @@ ATTN_API void attn_context_cancel(attn_context *context);
 /** Undoes attn_context_cancel(). @since 1.0 */
 ATTN_API void attn_context_resume(attn_context *context);
 
+/** Makes calls end soon with ATTN_CANCELLED once `seconds` have passed from now. 0 lifts that.
+ * Not during a call. @since 1.2 */
+ATTN_API attn_status attn_context_set_deadline(attn_context *context, double seconds);
+
+/** Sets, or with NULL removes, a function that calls ask about every 20 ms whether to stop. It runs
+ * on the calling thread and must not use the context. Any result but 0 ends the running call with
+ * ATTN_CANCELLED. Not during a call. @since 1.2 */
+ATTN_API void attn_context_set_interrupt(attn_context *context, int32_t (*interrupt)(void *user),
+                                         void *user);
+
+/** ATTN_CANCELLED if the context is stopped: cancelled, past its deadline, or interrupted. It is
+ * cheap, for work that a host does between calls on the same thread. @since 1.2 */
+ATTN_API attn_status attn_context_poll(attn_context *context);
+
 /** c = alpha a b + beta c, for float32 a [m, k], b [k, n] and c [m, n]. Transpose an operand by
  * swapping its shape and strides. With beta 0, c is not read. @since 1.0 */
 ATTN_API attn_status attn_gemm(attn_context *context, float alpha, const attn_tensor *a,

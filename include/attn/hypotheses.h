@@ -10,7 +10,9 @@ ATTN_BEGIN_DECLS
 
 enum attn_hypothesis_flags {
     /** It does not end with the end token, or only because its model forces that at the limit. */
-    ATTN_HYPOTHESIS_CUT_OFF = 1
+    ATTN_HYPOTHESIS_CUT_OFF = 1,
+    /** The search broke a loop; see ATTN_SEARCH_BREAK_LOOPS. @since 1.2 */
+    ATTN_HYPOTHESIS_LOOPED = 2
 };
 
 /** One hypothesis. Its arrays live as long as the attn_hypotheses. */
@@ -24,7 +26,7 @@ typedef struct attn_hypothesis {
     float score;               /**< What it was ranked by, penalties included. */
     float log_probability;     /**< The sum of `token_scores`. */
     const int32_t *tokens;     /**< [length] */
-    const float *token_scores; /**< [length] log-probabilities under the model. */
+    const float *token_scores; /**< [length] log-probabilities; 0 for a prompt's. */
     const float *weights;      /**< [length, source_length], or NULL if they were not kept. */
     const float *attachments;  /**< [length, attachment_dim], or NULL. */
 } attn_hypothesis;

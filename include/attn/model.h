@@ -33,7 +33,13 @@ enum attn_positions {
     ATTN_POSITIONS_LEARNED =
         1, /**< Added to the embeddings, from [max_positions, embedding_dim]. */
     /** As T5: added to self-attention's scores, from [position_buckets, heads], by distance. */
-    ATTN_POSITIONS_RELATIVE = 2
+    ATTN_POSITIONS_RELATIVE = 2,
+    /** As UMT5: likewise, but each layer's self-attention has `positions.weight` of its own.
+     * @since 1.2 */
+    ATTN_POSITIONS_RELATIVE_BY_LAYER = 3,
+    /** As M2M100: sines, then cosines, of the position + 2, at the rates 10000^(-i / (n - 1)) for
+     * n = embedding_dim / 2. An odd width ends with a zero. @since 1.2 */
+    ATTN_POSITIONS_FAIRSEQ = 4
 };
 
 /** How the decoder's first state is made. The bridge has rows of its own for each layer. Last
@@ -86,12 +92,13 @@ typedef struct attn_model_options {
      * needs that. */
     int32_t decoder_dim;
     int32_t encoder_layers; /**< 1 by default. */
-    int32_t decoder_layers; /**< 1 by default. */
-    int32_t cell;           /**< An attn_cell_kind; ATTN_CELL_GRU by default. */
-    int32_t wiring;         /**< An attn_wiring; Bahdanau's by default. */
-    int32_t score;          /**< An attn_score; additive by default. */
-    int32_t mode;           /**< An attn_mode; soft by default. */
-    int32_t attention_dim;  /**< The attention's hidden_dim; 0 (the default) is decoder_dim. */
+    /** 1 by default. A Transformer with 0 is an encoder alone, for attn_model_encode(). */
+    int32_t decoder_layers;
+    int32_t cell;          /**< An attn_cell_kind; ATTN_CELL_GRU by default. */
+    int32_t wiring;        /**< An attn_wiring; Bahdanau's by default. */
+    int32_t score;         /**< An attn_score; additive by default. */
+    int32_t mode;          /**< An attn_mode; soft by default. */
+    int32_t attention_dim; /**< The attention's hidden_dim; 0 (the default) is decoder_dim. */
     /** 1 by default. With more, queries, keys, values and contexts are all projected. */
     int32_t heads;
     int32_t readout_dim;        /**< 256 by default; 0 for a linear readout. */
@@ -127,6 +134,17 @@ typedef struct attn_batch {
     const attn_tensor *target_lengths; /**< Optional: [batch]. */
 } attn_batch;
 
+/** How to load a model. Every default is zero. @since 1.2 */
+typedef struct attn_load_args {
+    uint32_t size;
+    uint32_t flags; /**< None are defined. */
+    /** Optional: an attn_precision, as for attn_model_load_as(). */
+    const int32_t *precision;
+    /** Optional: the folder of a LoRA adapter as PEFT saves it, to merge into a pretrained folder's
+     * weights before they are rounded. Without it, one that lies beside those weights is merged. */
+    const char *adapter;
+} attn_load_args;
+
 /** Fills in the defaults. `size` is sizeof *options. @since 1.0 */
 ATTN_API attn_status attn_model_options_init(attn_model_options *options, size_t size);
 
@@ -142,15 +160,19 @@ ATTN_API attn_status attn_model_create(const attn_model_options *options, attn_m
 ATTN_API attn_status attn_model_create_ensemble(int32_t count, attn_model *const *models,
                                                 attn_model **ensemble);
 
-/** Loads a model file, a checkpoint, or the folder of a pretrained T5, Marian or BART model as
- * Transformers saves it. A wrong checksum or an unknown configuration is refused. A folder's
- * tokenizer files become assets, and its forced and banned tokens apply in every search; a prefix
- * replaces a forced first token. @since 1.0 */
+/** Loads a model file, a checkpoint, or the folder of a pretrained model as Transformers saves it.
+ * A wrong checksum, an unknown configuration or a weight that is not finite is refused. A folder's
+ * tokenizer files and search settings become assets. Its forced and banned tokens apply in every
+ * search; a prompt or a prefix replaces a forced first token. @since 1.0 */
 ATTN_API attn_status attn_model_load(const char *path, attn_model **model);
 
 /** attn_model_load() into an attn_precision, with no copy in another on the way. Without this, a
  * model file keeps its own precision, and a folder gives float32. @since 1.1 */
 ATTN_API attn_status attn_model_load_as(const char *path, int32_t precision, attn_model **model);
+
+/** attn_model_load() with further arguments, which may be NULL. @since 1.2 */
+ATTN_API attn_status attn_model_load_with(const char *path, const attn_load_args *args,
+                                          attn_model **model);
 
 /** Loads a model from the bytes of its file. @since 1.0 */
 ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model);
@@ -158,6 +180,10 @@ ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn
 /** Saves the model as a safetensors file, atomically: on failure, what `path` held survives.
  * @since 1.0 */
 ATTN_API attn_status attn_model_save(const attn_model *model, const char *path);
+
+/** Writes a model that came from a pretrained folder as such a folder again, in float32, with its
+ * tokenizer and its search settings. On failure, what `path` held survives. @since 1.2 */
+ATTN_API attn_status attn_model_export(const attn_model *model, const char *path);
 
 /** Takes a further reference to the model, for one more attn_model_free(). Returns `model`.
  * @since 1.1 */
@@ -172,10 +198,11 @@ ATTN_API attn_status attn_model_get_options(const attn_model *model, attn_model_
 /** The model's parameter table. @since 1.0 */
 ATTN_API attn_parameters *attn_model_parameters(attn_model *model);
 
-/** Stores a copy of some bytes with the model, or with NULL `bytes` removes them. The library does
- * not read them. By convention `source.tokenizer` and `target.tokenizer` are SentencePiece models,
- * and `source.vocabulary` and `target.vocabulary` are the tokens in order, each ending in a
- * newline. A name has 1 to 64 ASCII letters, digits, dots, dashes and underscores. @since 1.0 */
+/** Stores a copy of some bytes with the model, or with NULL `bytes` removes them. The library
+ * reads only `search.settings` and those that start with `pretrained.`. By convention
+ * `source.tokenizer` and `target.tokenizer` are SentencePiece models, and `source.vocabulary` and
+ * `target.vocabulary` are the tokens in order, each ending in a newline. A name has 1 to 64 ASCII
+ * letters, digits, dots, dashes and underscores. @since 1.0 */
 ATTN_API attn_status attn_model_set_asset(attn_model *model, const char *name, const void *bytes,
                                           size_t size);
 
@@ -186,8 +213,26 @@ ATTN_API const void *attn_model_asset(const attn_model *model, const char *name,
 /** The name of the asset at `index`, or NULL past the last. @since 1.0 */
 ATTN_API const char *attn_model_asset_name(const attn_model *model, int32_t index);
 
-/** Translates the batch's sources. `options` may be NULL. A source with no tokens is decoded like
- * any other, so its translation is invented: leave such sources out. @since 1.0 */
+/** Fills in those of `options` that are unset and that the model has a setting for.
+ *
+ * The settings are the asset `search.settings`: a JSON object with the keys of Transformers'
+ * generation_config.json. An entry of its `task_specific_params` comes first if its `prefix` is
+ * `prefix`, which may be NULL. @since 1.2 */
+ATTN_API attn_status attn_model_search_options(const attn_model *model, const char *prefix,
+                                               attn_search_options *options);
+
+/** Stores those of `options` that could be unset but are not as the model's settings, for any
+ * prefix. @since 1.2 */
+ATTN_API attn_status attn_model_set_search(attn_model *model, const attn_search_options *options);
+
+/** Writes the encoder's last states to float32 `states` [batch, longest source, width], with zeros
+ * past each source's length. The width is a Transformer's embedding_dim, or a recurrent encoder's
+ * encoder_dim for each direction. @since 1.2 */
+ATTN_API attn_status attn_model_encode(attn_context *context, const attn_model *model,
+                                       const attn_batch *batch, const attn_tensor *states);
+
+/** Translates the batch's sources, on an engine of its own. With NULL `options`, all are unset. A
+ * source with no tokens has one hypothesis, which is empty. @since 1.0 */
 ATTN_API attn_status attn_model_translate(attn_context *context, const attn_model *model,
                                           const attn_batch *batch,
                                           const attn_search_options *options,

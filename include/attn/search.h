@@ -22,6 +22,12 @@ ATTN_BEGIN_DECLS
 
 #define ATTN_MAX_BEAM 4096
 
+/** In `beam`, or any number from `min_length` to `top_p`, or `repetition_penalty`: leaves the
+ * setting to the model, and else to the default. An unset beam is at least `n_best`. The two parts
+ * of the length limit are the model's only if both are unset; `max_length` alone is a fixed limit.
+ * @since 1.2 */
+#define ATTN_UNSET (-1073741824)
+
 /** Finished hypotheses are ranked by log-probability over this. Lengths count the end token. */
 enum attn_length_penalty {
     ATTN_LENGTH_NONE = 0,
@@ -31,7 +37,7 @@ enum attn_length_penalty {
 
 enum attn_stopping {
     /** When `beam` hypotheses have ended. Poor ones count too, so this can drop the best one half
-     * way. It is the default for compatibility; ATTN_STOP_BEAM_SETTLED is recommended. */
+     * way. It is Transformers' `early_stopping`. */
     ATTN_STOP_BEAM_ENDED = 0,
     ATTN_STOP_EXACT = 1, /**< When no live hypothesis can still enter the n best. */
     /** When `beam` hypotheses have ended, and no live one, at its present length, outranks the best
@@ -43,7 +49,17 @@ enum attn_search_flags {
     /** Draw `beam` independent samples for each item, in place of searching. */
     ATTN_SEARCH_SAMPLE = 1,
     /** attn_decoder_search() and attn_model_translate() keep each token's attention weights. */
-    ATTN_SEARCH_KEEP_WEIGHTS = 2
+    ATTN_SEARCH_KEEP_WEIGHTS = 2,
+    /** Without ATTN_SEARCH_SAMPLE: sample if the model's settings say so, unless a beam above 1 is
+     * set. @since 1.2 */
+    ATTN_SEARCH_SAMPLE_UNSET = 4,
+    /** No run of tokens comes a fourth time in a row, or more often than some run of the source
+     * does. A hypothesis that was turned from one loop ends at its next, unless `min_length`
+     * forbids that. @since 1.2 */
+    ATTN_SEARCH_BREAK_LOOPS = 8,
+    /** Search without those of the model's settings that libattn does not support, in place of
+     * failing with ATTN_UNSUPPORTED. @since 1.2 */
+    ATTN_SEARCH_SKIP_UNSUPPORTED = 16
 };
 
 typedef struct attn_search_options {
@@ -64,7 +80,7 @@ typedef struct attn_search_options {
     float max_length_ratio;
     int32_t length_penalty; /**< An attn_length_penalty; the average by default. */
     float length_alpha;     /**< 1 by default. */
-    int32_t stopping;       /**< An attn_stopping; ATTN_STOP_BEAM_ENDED by default. */
+    int32_t stopping;       /**< An attn_stopping; ATTN_STOP_BEAM_SETTLED by default. */
     /** Adds this times sum_j log min(1, total weight on key j) to a finished hypothesis's score
      * (Wu et al. 2016). It needs the attention weights. 0 by default. */
     float coverage_penalty;
@@ -88,6 +104,22 @@ typedef struct attn_search_options {
      * than 0 ends the call with ATTN_CANCELLED. @since 1.1 */
     int32_t (*progress)(void *user, int32_t item, const int32_t *tokens, int32_t count);
     void *user; /**< Passed to `progress`. @since 1.1 */
+    /** Optional: integers [n, longest], runs of tokens that never come. A negative one ends a run.
+     * @since 1.2 */
+    const attn_tensor *banned_phrases;
+    /** Optional: integers [items, n], tokens that come before an item's prefix and in place of its
+     * model's forced first token, such as a language. A negative one ends them. They are part of
+     * its hypotheses, but count as certain. @since 1.2 */
+    const attn_tensor *prompts;
+    /** Optional: integers [n], tokens such as digits and punctuation. A run of these alone is a
+     * loop only once it fills 32 tokens. @since 1.2 */
+    const attn_tensor *repeatable;
+    /** Optional: integers [n], further tokens that end a hypothesis. @since 1.2 */
+    const attn_tensor *end_ids;
+    /** Above 1, makes the tokens that a hypothesis has less likely, as in Transformers: it scales
+     * their log-probabilities under a beam, and else their logits. 1 by default; 0 is off too.
+     * @since 1.2 */
+    double repetition_penalty;
 } attn_search_options;
 
 enum attn_search_args_flags {
@@ -106,6 +138,9 @@ typedef struct attn_search_args {
 
 /** Fills in the defaults. `size` is sizeof *options. @since 1.0 */
 ATTN_API attn_status attn_search_options_init(attn_search_options *options, size_t size);
+
+/** Likewise, but leaves every setting unset that can be. @since 1.2 */
+ATTN_API attn_status attn_search_options_unset(attn_search_options *options, size_t size);
 
 /** Starts a search for `items` sources over tokens 0 to vocabulary - 1. @since 1.0 */
 ATTN_API attn_status attn_search_create(const attn_search_options *options, int32_t items,

@@ -66,6 +66,7 @@ const char *attn_status_name(attn_status status)
         [ATTN_STALE] = "stale",
         [ATTN_CANCELLED] = "cancelled",
         [ATTN_NOT_FINITE] = "not finite",
+        [ATTN_QUEUE_FULL] = "queue full",
     };
     return status >= 0 && (size_t)status < sizeof names / sizeof *names ? names[status]
                                                                         : "unknown status";

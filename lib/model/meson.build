@@ -6,11 +6,6 @@ library_sources += files(
   'ensemble/run.c',
   'file.c',
   'freeze.c',
-  'import/families.c',
-  'import/folder.c',
-  'import/import.c',
-  'import/settings.c',
-  'import/tensors.c',
   'model.c',
   'recurrent/decode.c',
   'recurrent/describe.c',
@@ -24,3 +19,4 @@ library_sources += files(
   'transformer/force.c',
   'translate.c',
 )
+subdir('import')

@@ -1,0 +1,7 @@
+library_sources += files(
+  'families.c',
+  'folder.c',
+  'import.c',
+  'settings.c',
+  'tensors.c',
+)

@@ -5,6 +5,8 @@ endif
 command_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 command_own_dependencies = [
   text_learning_dep,
+  dependency('icu-uc', include_type: 'system'),
+  dependency('jansson'),
   dependency('zlib'),
   cc.find_library('m', required: false),
   cc.find_library('dl', required: false),
@@ -37,8 +39,10 @@ command_objects = static_library(
     'run/window.c',
     'text/formats.c',
     'text/input.c',
+    'text/layout.c',
     'text/lines.c',
     'text/pairs.c',
+    'text/records.c',
     'text/translator.c',
   ),
   train_sources,

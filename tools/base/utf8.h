@@ -22,7 +22,7 @@ bool text_equals(struct text a, struct text b);
 bool text_starts_with(struct text text, const char *prefix);
 struct text text_after(struct text text, size_t skipped);
 
-/* Takes the first character off a text that is not empty, or one byte for UTF8_INVALID. */
+/* Takes the first character off a text that is not empty, or an ill-formed part: UTF8_INVALID. */
 int32_t utf8_take(struct text *text);
 
 bool is_utf8(struct text text);

@@ -105,8 +105,7 @@ int command_align(struct command_line *line)
     if (line->wants_help)
         flags_help(introduction, groups);
     struct pair_layout layout = pairs_locate(&files, "");
-    if ((files.columns || files.header || files.quoted) && !files.tsv)
-        die_of_usage("--columns, --header and --quoted apply to --tsv only");
+    pairs_check_flags(&files, NULL);
 
     runner.command = &self;
     runner.needs_attention = true;

@@ -51,8 +51,7 @@ const char *row_format(struct text row)
         return "this is XML, such as TMX or XLIFF; export its sentences as tab-separated text";
     if ((text_starts_with(first, "{") || text_starts_with(first, "[")) &&
         (contains(row, "\"") || (first.size == 1 && is_blank(rest))))
-        return "this looks like JSON or JSON Lines; convert it, for example with "
-               "jq -r '[.source, .target] | @tsv'";
+        return "this looks like JSON or JSON Lines; give --jsonl, with a record on each line";
     if (contains(row, "|||"))
         return "they are separated by '|||'; convert it, for example with sed 's/ *||| */\\t/'";
     if (contains(row, ",") || contains(row, ";"))

@@ -7,7 +7,8 @@
 enum reading {
     READ_OK,
     READ_END,
-    READ_LATER, /* Nothing has arrived, and the caller would not wait. */
+    READ_LATER,   /* Nothing has arrived, and the caller would not wait. */
+    READ_REFUSED, /* This line is no use, but the next can be read. */
     READ_FAILED
 };
 

@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unicode/ucnv.h>
+#include <unicode/ustring.h>
 
 #include "base/common.h"
 #include "text/formats.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define TOO_LONG "longer than the limit of 1 MiB; put each sentence on its own line"
 
 bool lines_open(struct lines *lines, const char *path)
 {
@@ -22,6 +24,7 @@ bool lines_open(struct lines *lines, const char *path)
 void lines_close(struct lines *lines)
 {
     input_close(lines->input);
+    ucnv_close(lines->utf16);
     buffer_free(&lines->raw);
     buffer_free(&lines->decoded);
     buffer_free(&lines->error);
@@ -33,11 +36,14 @@ static void decide_encoding(struct lines *lines)
     bool may_be_mark = start.size == 0 || (unsigned char)start.bytes[0] >= 0xfe;
     if (may_be_mark && start.size < 4 && !lines->ended)
         return;
-    lines->encoding = ENCODING_UTF8;
-    if (text_starts_with(start, "\xff\xfe"))
-        lines->encoding = ENCODING_UTF16_LITTLE;
-    if (text_starts_with(start, "\xfe\xff"))
-        lines->encoding = ENCODING_UTF16_BIG;
+    lines->is_decided = true;
+    if (text_starts_with(start, "\xff\xfe") || text_starts_with(start, "\xfe\xff")) {
+        UErrorCode status = U_ZERO_ERROR;
+        lines->utf16 = ucnv_open("UTF-16", &status);
+        ucnv_setToUCallBack(lines->utf16, UCNV_TO_U_CALLBACK_STOP, NULL, NULL, NULL, &status);
+        if (U_FAILURE(status))
+            die("cannot read UTF-16: %s", u_errorName(status));
+    }
     const char *problem = binary_format(start);
     if (problem) {
         lines->problem = problem;
@@ -45,36 +51,26 @@ static void decide_encoding(struct lines *lines)
     }
 }
 
-static int32_t unit_at(const struct lines *lines, size_t at)
+/* The converter keeps a character that has arrived in part. What precedes a fault is decoded. */
+static void decode_utf16(struct lines *lines)
 {
-    const unsigned char *bytes = (const unsigned char *)lines->raw.bytes + at;
-    return lines->encoding == ENCODING_UTF16_BIG ? bytes[0] << 8 | bytes[1]
-                                                 : bytes[1] << 8 | bytes[0];
-}
-
-/* Decodes the whole characters, and returns how many bytes they took. */
-static size_t decode_utf16(struct lines *lines)
-{
-    size_t at = 0;
-    while (at + 2 <= lines->raw.size) {
-        int32_t code = unit_at(lines, at);
-        if (code >= 0xd800 && code <= 0xdfff) {
-            if (at + 4 > lines->raw.size)
-                break;
-            int32_t low = unit_at(lines, at + 2);
-            if (code >= 0xdc00 || low < 0xdc00 || low > 0xdfff) {
-                lines->problem = "half of a UTF-16 surrogate pair";
-                break;
-            }
-            code = 0x10000 + ((code - 0xd800) << 10) + (low - 0xdc00);
-            at += 2;
-        }
-        at += 2;
-        lines->decoded.size += utf8_encode(code, buffer_reserve(&lines->decoded, 4));
-    }
-    if (lines->ended && at < lines->raw.size && !lines->problem)
-        lines->problem = "the UTF-16 text ends inside a character";
-    return at;
+    struct text raw = buffer_text(&lines->raw);
+    const size_t most = raw.size / 2 + U16_MAX_LENGTH;
+    UChar *units = allocate(most, sizeof *units);
+    UChar *end = units;
+    UErrorCode status = U_ZERO_ERROR;
+    ucnv_toUnicode(lines->utf16, &end, units + most, &raw.bytes, raw.bytes + raw.size, NULL,
+                   (UBool)lines->ended, &status);
+    if (U_FAILURE(status) && !lines->problem)
+        lines->problem = status == U_TRUNCATED_CHAR_FOUND
+                             ? "the UTF-16 text ends inside a character"
+                             : "half of a UTF-16 surrogate pair";
+    int32_t size = 0;
+    status = U_ZERO_ERROR;
+    u_strToUTF8(buffer_reserve(&lines->decoded, 3 * most), (int32_t)(3 * most), &size, units,
+                (int32_t)(end - units), &status);
+    lines->decoded.size += (size_t)size;
+    free(units);
 }
 
 static void drop_front(struct buffer *buffer, size_t size)
@@ -94,13 +90,14 @@ static bool decode_more(struct lines *lines, bool wait)
     lines->ended = reading != READ_OK;
     drop_front(&lines->decoded, lines->start);
     lines->start = 0;
-    if (lines->encoding == ENCODING_UNDECIDED)
+    if (!lines->is_decided)
         decide_encoding(lines);
-    if (lines->encoding == ENCODING_UTF8) {
-        buffer_append(&lines->decoded, buffer_text(&lines->raw));
+    if (lines->is_decided) {
+        if (lines->utf16)
+            decode_utf16(lines);
+        else
+            buffer_append(&lines->decoded, buffer_text(&lines->raw));
         lines->raw.size = 0;
-    } else if (lines->encoding != ENCODING_UNDECIDED) {
-        drop_front(&lines->raw, decode_utf16(lines));
     }
     lines->ended = lines->ended || lines->problem;
     return true;
@@ -129,6 +126,7 @@ static const char *find_line_end(struct lines *lines)
 
 static enum reading fail(struct lines *lines, const char *problem)
 {
+    lines->error.size = 0;
     buffer_printf(&lines->error, "%s, line %" PRId64 ": %s", lines->name, lines->number, problem);
     return READ_FAILED;
 }
@@ -138,8 +136,10 @@ static enum reading check_line(struct lines *lines, struct text line)
     if (memchr(line.bytes, '\0', line.size))
         return fail(lines, "a NUL character; this is not text, or it is UTF-16 without a "
                            "byte-order mark. Save it as UTF-8");
-    if (line.size > MAX_LINE_BYTES)
-        return fail(lines, TOO_LONG);
+    if (line.size > MAX_LINE_BYTES) {
+        (void)fail(lines, "longer than the limit of 1 MiB; put each sentence on its own line");
+        return READ_REFUSED;
+    }
     if (memchr(line.bytes, '\n', line.size))
         return fail(lines, "an LF in a file whose lines end with CR; use one kind of line end");
     for (struct text rest = line; rest.size;) {
@@ -156,29 +156,45 @@ static enum reading check_line(struct lines *lines, struct text line)
     return READ_OK;
 }
 
+/* False if the line's end has not arrived. */
+static bool skip_rest(struct lines *lines, bool wait)
+{
+    while (lines->is_skipping) {
+        struct text rest = unread(lines);
+        const char *end = memchr(rest.bytes, lines->line_end ? lines->line_end : '\n', rest.size);
+        lines->start += end ? (size_t)(end - rest.bytes) + 1 : rest.size;
+        lines->is_skipping = !end && !lines->ended;
+        if (lines->is_skipping && !decode_more(lines, wait))
+            return false;
+    }
+    return true;
+}
+
 enum reading lines_next(struct lines *lines, bool wait, struct text *line)
 {
+    if (!skip_rest(lines, wait))
+        return READ_LATER;
     const char *end = find_line_end(lines);
     while (!end && !lines->ended && lines->searched < MAX_LINE_BYTES + 2) {
         if (!decode_more(lines, wait))
             return READ_LATER;
         end = find_line_end(lines);
     }
-    *line = unread(lines);
+    *line = (struct text){unread(lines).bytes, lines->searched};
     if (end)
         line->size = (size_t)(end - line->bytes);
+    lines->is_skipping = !end && lines->searched == MAX_LINE_BYTES + 2;
     lines->start += line->size + (end != NULL);
     lines->searched = 0;
-    while (text_starts_with(*line, BYTE_ORDER_MARK)) /* Joined files have them on any line. */
+    /* Joined files have marks on any line. */
+    while (!lines->is_skipping && text_starts_with(*line, BYTE_ORDER_MARK))
         *line = text_after(*line, strlen(BYTE_ORDER_MARK));
     if (!end && line->size == 0 && lines->ended && !lines->problem)
         return READ_END;
 
     lines->number++;
-    if (!end && lines->problem)
+    if (!end && !lines->is_skipping && lines->problem)
         return fail(lines, lines->problem);
-    if (!end && !lines->ended && !memchr(line->bytes, '\0', line->size))
-        return fail(lines, TOO_LONG);
     if (end && line->size && line->bytes[line->size - 1] == '\r')
         line->size--;
     return check_line(lines, *line);

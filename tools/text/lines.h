@@ -7,25 +7,20 @@
 
 #include "text/input.h"
 
-enum encoding {
-    ENCODING_UNDECIDED,
-    ENCODING_UTF8,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
-};
-
 struct lines {
     const char *name;    /* For messages. */
     int64_t number;      /* Of the line last given, from 1. */
-    struct buffer error; /* After READ_FAILED: the file, the line and the cause. */
+    struct buffer error; /* After a failure or a refusal: the file, the line and the cause. */
 
     struct input *input;
-    enum encoding encoding;
-    struct buffer raw;     /* Not yet decoded. */
-    struct buffer decoded; /* The next line begins at `start`. */
+    bool is_decided;
+    struct UConverter *utf16; /* NULL for UTF-8. */
+    struct buffer raw;        /* Not yet decoded. */
+    struct buffer decoded;    /* The next line begins at `start`. */
     size_t start;
     size_t searched;     /* So many bytes from `start` hold no line end. */
     char line_end;       /* NUL until it is known. */
+    bool is_skipping;    /* The rest of a line that was too long is still to come. */
     bool ended;          /* Nothing more will be decoded... */
     const char *problem; /* ...for this reason, if the file did not just end. */
 };
@@ -34,7 +29,8 @@ struct lines {
 bool lines_open(struct lines *lines, const char *path);
 void lines_close(struct lines *lines);
 
-/* Gives the next line without its end, valid until the next call. */
+/* Gives the next line without its end, valid until the next call. One that is too long is
+ * READ_REFUSED as soon as that is known, and is never held whole. */
 enum reading lines_next(struct lines *lines, bool wait, struct text *line);
 
 #endif

@@ -1,54 +1,15 @@
 #include "text/pairs.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "text/fields.h"
 #include "text/formats.h"
-
-const struct flag pair_flags[] = {
-    STRING(struct pair_files, sides[SOURCE], "source", "FILE", "sentences, one on each line"),
-    STRING(struct pair_files, sides[TARGET], "target", "FILE", "their translations, line by line"),
-    STRING(struct pair_files, tsv, "tsv", "FILE", "one tab-separated file in place of those two"),
-    STRING(struct pair_files, columns, "columns", "S,T", "its source and target columns [1,2]"),
-    SWITCH(struct pair_files, header, "header", "its first line names the columns"),
-    SWITCH(struct pair_files, quoted, "quoted", "its fields are quoted as a spreadsheet does it"),
-    {0},
-};
-
-static void parse_columns(const char *text, int32_t columns[SIDES])
-{
-    const char *at = text;
-    for (int side = 0; side < SIDES; side++) {
-        char *end = NULL;
-        long column = strtol(at, &end, 10);
-        if (column < 1 || column > MAX_LINE_BYTES || *end != (side == SOURCE ? ',' : '\0'))
-            die_of_usage("--columns takes two column numbers from 1, such as 2,1, not '%s'", text);
-        columns[side] = (int32_t)column;
-        at = end + 1;
-    }
-}
-
-struct pair_layout pairs_locate(const struct pair_files *files, const char *prefix)
-{
-    const char *source = files->sides[SOURCE];
-    const char *target = files->sides[TARGET];
-    if (files->tsv ? source || target : !source || !target)
-        die_of_usage("give either --%ssource and --%starget, or --%stsv", prefix, prefix, prefix);
-    if (!files->tsv) {
-        if (strcmp(source, "-") == 0 && strcmp(target, "-") == 0)
-            die_of_usage("only one file can be standard input; use --%stsv - for pairs", prefix);
-        return (struct pair_layout){.paths = {source, target}};
-    }
-    struct pair_layout layout = {
-        .paths = {files->tsv}, .header = files->header, .quoted = files->quoted};
-    parse_columns(files->columns ? files->columns : "1,2", layout.columns);
-    return layout;
-}
+#include "text/records.h"
 
 static enum reading file_failed(struct pairs *pairs, int side)
 {
+    pairs->error.size = 0;
     buffer_append(&pairs->error, buffer_text(&pairs->files[side].error));
     return READ_FAILED;
 }
@@ -85,11 +46,12 @@ static enum reading refuse_counts(struct pairs *pairs, int longer)
 {
     struct text line;
     enum reading reading = READ_OK;
-    while (reading == READ_OK)
+    while (reading == READ_OK || reading == READ_REFUSED)
         reading = lines_next(&pairs->files[longer], true, &line);
     if (reading == READ_FAILED)
         return file_failed(pairs, longer);
     const struct lines *files = pairs->files;
+    pairs->error.size = 0;
     buffer_printf(&pairs->error,
                   "%s has %" PRId64 " line%s but %s has %" PRId64
                   "; line N of one must go with line N of the other",
@@ -102,6 +64,7 @@ static enum reading refuse_counts(struct pairs *pairs, int longer)
 static struct buffer *row_error(struct pairs *pairs)
 {
     const struct lines *file = &pairs->files[SOURCE];
+    pairs->error.size = 0;
     buffer_printf(&pairs->error, "%s, line %" PRId64 ": ", file->name, file->number);
     return &pairs->error;
 }
@@ -198,6 +161,19 @@ static enum reading check_header(struct pairs *pairs, struct text row)
     return READ_OK;
 }
 
+/* A fault in the first record is more likely one of the whole file, or of the names. */
+static enum reading split_record(struct pairs *pairs, struct text line)
+{
+    const struct pair_layout *layout = &pairs->layout;
+    if (!record_read(line, layout->fields, pairs->unquoted, row_error(pairs)))
+        return layout->refuses_singly && pairs->record_seen ? READ_REFUSED : READ_FAILED;
+    pairs->record_seen = true;
+    for (int side = 0; side < SIDES; side++)
+        if (layout->fields[side].size)
+            pairs->sides[side] = buffer_text(&pairs->unquoted[side]);
+    return READ_OK;
+}
+
 static enum reading read_side(struct pairs *pairs, int side, bool wait)
 {
     struct lines *file = &pairs->files[side];
@@ -207,7 +183,11 @@ static enum reading read_side(struct pairs *pairs, int side, bool wait)
             return READ_FAILED;
         reading = lines_next(file, wait, &pairs->lines[side]);
     }
-    return reading == READ_FAILED ? file_failed(pairs, side) : reading;
+    if (reading != READ_FAILED && reading != READ_REFUSED)
+        return reading;
+    bool is_header = file->number == 1 && side == SOURCE && pairs->layout.header;
+    (void)file_failed(pairs, side);
+    return pairs->layout.refuses_singly && !is_header ? reading : READ_FAILED;
 }
 
 enum reading pairs_next(struct pairs *pairs, bool wait)
@@ -222,6 +202,7 @@ enum reading pairs_next(struct pairs *pairs, bool wait)
     if (states[SOURCE] == READ_END && states[TARGET] == READ_END)
         return READ_END;
 
+    bool is_refused = states[SOURCE] == READ_REFUSED || states[TARGET] == READ_REFUSED;
     pairs->number = greater(pairs->files[SOURCE].number, pairs->files[TARGET].number);
     for (int side = 0; side < SIDES; side++)
         pairs->sides[side] = states[side] == READ_OK ? pairs->lines[side] : text_of("");
@@ -229,12 +210,16 @@ enum reading pairs_next(struct pairs *pairs, bool wait)
         /* Blank lines past the other file's end shift nothing, so they are let through. */
         int other = SIDES - 1 - side;
         if (pairs->layout.paths[other] && states[other] == READ_END &&
-            !is_blank(pairs->sides[side]))
+            (is_refused || !is_blank(pairs->sides[side])))
             return refuse_counts(pairs, side);
-        if (states[side] == READ_OK)
+        if (states[side] != READ_END)
             states[side] = READ_LATER;
     }
-    if (pairs->layout.columns[SOURCE] && !is_blank(pairs->sides[SOURCE]))
-        return split_row(pairs, pairs->sides[SOURCE]);
-    return READ_OK;
+    if (is_refused)
+        return READ_REFUSED;
+    if (is_blank(pairs->sides[SOURCE]))
+        return READ_OK;
+    if (pairs->layout.fields[SOURCE].size)
+        return split_record(pairs, pairs->sides[SOURCE]);
+    return pairs->layout.columns[SOURCE] ? split_row(pairs, pairs->sides[SOURCE]) : READ_OK;
 }

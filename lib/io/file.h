@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "core/heap.h"
-#include "core/status.h"
+#include "io/refusal.h"
 
 #define METADATA_KEY "__metadata__"
 
@@ -16,12 +16,6 @@ enum {
     MAX_HEADER = 8 << 20,   /* Some 80,000 tensors. Parsed, JSON can take 100 times its size. */
     CHUNK_BYTES = 256 << 10 /* Stays in the cache between a read and its checksum. */
 };
-
-#define REQUIRE_SOUND(condition, ...)                                                              \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            return FAIL(ATTN_BAD_FILE, __VA_ARGS__);                                               \
-    } while (0)
 
 /* After the name of an int8 tensor, that of its rows' scales. */
 #define SCALE_SUFFIX ".scale"
@@ -81,9 +75,5 @@ const char *after_prefix(const char *name, const char *prefix);
 
 /* The safetensors name of an attn_type. */
 const char *dtype_name(int32_t type);
-
-/* Passes `status` on. If it is a failure, puts `path` (unless NULL) before the message, and masks
- * the control characters that a file's names may have brought into it. */
-attn_status blame(const char *path, attn_status status);
 
 #endif

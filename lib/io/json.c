@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "io/file.h"
+#include "core/heap.h"
 #include "io/numbers.h"
+#include "io/refusal.h"
 
 /* Jansson (2.14) reads past a token whose buffer it failed to grow, so first see that there is
  * room for all it can need: that doubling buffer, copies of the strings, and the tree's nodes. */
@@ -27,7 +28,8 @@ static bool has_room_to_parse(const char *text, size_t length)
     return has_room;
 }
 
-attn_status parse_json_object(const char *text, size_t length, const char *what, json_t **object)
+attn_status parse_json_with(size_t flags, const char *text, size_t length, const char *what,
+                            json_t **object)
 {
     REQUIRE_SOUND(!memchr(text, 0, length), "%s is not JSON: it has a zero byte", what);
     if (!has_room_to_parse(text, length))
@@ -37,7 +39,7 @@ attn_status parse_json_object(const char *text, size_t length, const char *what,
     TRY(plain_numbers_begin(&style));
     json_error_t error;
     errno = 0;
-    *object = json_loadb(text, length, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    *object = json_loadb(text, length, flags | JSON_ALLOW_NUL, &error);
     /* It reports most failed allocations as errors of syntax, or with no text at all. */
     bool is_exhausted = !*object && (errno == ENOMEM || !error.text[0]);
     plain_numbers_end(&style);
@@ -46,6 +48,11 @@ attn_status parse_json_object(const char *text, size_t length, const char *what,
     REQUIRE_SOUND(*object, "%s is not valid JSON: %s", what, error.text);
     REQUIRE_SOUND(json_is_object(*object), "%s is not a JSON object", what);
     return ATTN_OK;
+}
+
+attn_status parse_json_object(const char *text, size_t length, const char *what, json_t **object)
+{
+    return parse_json_with(JSON_REJECT_DUPLICATES, text, length, what, object);
 }
 
 json_t *member_of(const json_t *object, const char *key)

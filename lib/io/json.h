@@ -12,6 +12,10 @@
 /* Parses an object, which is the caller's on failure too. `what` names the text in messages. */
 attn_status parse_json_object(const char *text, size_t length, const char *what, json_t **object);
 
+/* The same with Jansson's decoding flags, where that one refuses a key that comes twice. */
+attn_status parse_json_with(size_t flags, const char *text, size_t length, const char *what,
+                            json_t **object);
+
 /* NULL if there is no such member, or no such object. */
 json_t *member_of(const json_t *object, const char *key);
 

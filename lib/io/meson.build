@@ -6,6 +6,8 @@ library_sources += files(
   'header.c',
   'json.c',
   'numbers.c',
+  'python_json.c',
+  'refusal.c',
   'rows.c',
   'table.c',
   'writer.c',

@@ -1,8 +1,11 @@
-/* A pretrained family is a way to fill in the Transformer's options, and a table of names. */
+/* The pretrained families, as data. Importing and exporting read the same tables. */
 #ifndef ATTN_IMPORT_FAMILIES_H
 #define ATTN_IMPORT_FAMILIES_H
 
-#include "model/import/settings.h"
+#include "model/model.h"
+
+#define FAMILY_ASSET "pretrained.family"
+#define CARRIED_PREFIX "pretrained." /* With a file's name, that of its asset. */
 
 enum {
     MAX_PARTS = 3
@@ -16,23 +19,51 @@ struct naming {
     const char *theirs[MAX_PARTS];
 };
 
-/* A file of the folder that becomes an asset, unless the file `unless` is there. */
-struct carried_file {
-    const char *name, *asset, *unless;
+/* A key of config.json that holds an int32 of attn_model_options as it is. */
+struct size_key {
+    const char *name;
+    size_t offset;
+};
+
+/* What the families that descend from one model share. Its lists end with a NULL name. */
+struct lineage {
+    enum {
+        LIKE_T5,
+        LIKE_BART
+    } kind;
+    const char *body; /* Goes before the names of all tensors but the output layer's. */
+    const struct naming *namings;
+    const struct size_key *sizes;
 };
 
 struct family {
-    const char *name; /* Its `model_type`. */
-    /* Reads config.json, with Transformers' defaults. */
-    void (*configure)(struct settings *config, attn_model_options *options,
-                      struct token_rules *rules);
-    const struct naming *namings;     /* Ends with a NULL name. */
-    const struct carried_file *files; /* Likewise. */
-    int64_t position_offset;          /* The row of position 0. */
+    const char *name;    /* Its `model_type`. */
+    const char *model;   /* Transformers' class for the whole of it. */
+    const char *encoder; /* And that for its encoder alone, or NULL. */
+    const struct lineage *lineage;
+    attn_model_options defaults; /* What a config.json with no other key means. */
+    int32_t pad_id;              /* Likewise. */
+    bool forces_end;             /* Likewise: at the length limit. */
+    bool never_scales_output;    /* Whatever config.json says. */
+    bool may_have_two_vocabularies;
+    int64_t position_offset; /* The row of position 0. */
+    const char *pieces[2];   /* The files of the source's and the target's SentencePiece models. */
 };
 
-/* Finds the configuration's family and fills in the options. NULL if that failed. */
-const struct family *configure_family(struct settings *config, attn_model_options *options,
-                                      struct token_rules *rules);
+/* The assets that hold a family's `pieces`. */
+extern const char *const pieces_assets[2];
+
+/* The other files that a tokenizer may have. Ends with NULL. */
+extern const char *const tokenizer_files[];
+
+/* Ends with a NULL name. */
+extern const struct family families[];
+
+/* NULL if there is none. */
+const struct family *family_named(const char *name, size_t length);
+
+/* Transformers' name for an attn_activation, and back: NULL or 0 for one that the other lacks. */
+const char *activation_name(int32_t activation);
+int32_t activation_named(const char *name);
 
 #endif

@@ -1,9 +1,11 @@
 #include "model/import/folder.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "io/json.h"
+#include "io/python_json.h"
 #include "model/import/import.h"
 
 #define WEIGHTS "model.safetensors"
@@ -26,7 +28,7 @@ struct path file_path(const struct folder *folder, const char *name)
 bool folder_has(const struct folder *folder, const char *name)
 {
     struct stat about;
-    return lstat(file_path(folder, name).text, &about) == 0;
+    return lstat(file_path(folder, name).text, &about) == 0 || errno == EACCES;
 }
 
 attn_status blame_file(const struct folder *folder, const char *name, attn_status status)
@@ -43,7 +45,7 @@ static attn_status read_json(const struct folder *folder, const char *name, json
     if (status == ATTN_OK && size >= strlen(pointer) && memcmp(text, pointer, strlen(pointer)) == 0)
         status = FAIL(ATTN_BAD_FILE, "it is a Git LFS pointer; run `git lfs pull`");
     if (status == ATTN_OK)
-        status = parse_json_object(text, size, "the file", object);
+        status = parse_python_json(text, size, "the file", object);
     heap_free(text);
     return blame_file(folder, name, status);
 }

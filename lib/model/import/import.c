@@ -1,13 +1,13 @@
 #include "model/import/import.h"
 
+#include "model/import/configure.h"
+#include "model/import/generation.h"
 #include "model/import/tensors.h"
 
 enum {
     MAX_TOKENIZER_BYTES = 64 << 20
 };
 
-/* Where there is a generation_config.json, Transformers takes no forced or banned token from
- * config.json. */
 static attn_status configure(struct pretrained *self, attn_model_options *options,
                              struct token_rules *rules)
 {
@@ -15,33 +15,35 @@ static attn_status configure(struct pretrained *self, attn_model_options *option
     struct settings config = {folder->config, ATTN_OK};
     self->family = configure_family(&config, options, rules);
     TRY(blame_file(folder, "config.json", config.status));
-    if (folder->generation) {
-        config.object = folder->generation;
-        rules->last.count = 0;
-    }
-    read_generation(&config, options, rules);
-    return blame_file(folder, folder->generation ? "generation_config.json" : "config.json",
-                      config.status);
+    return read_special_tokens(folder, options, rules);
+}
+
+static attn_status carry_file(const struct folder *folder, const char *name, const char *asset,
+                              attn_model *model)
+{
+    if (!name || !folder_has(folder, name))
+        return ATTN_OK;
+    char *bytes = NULL;
+    size_t size;
+    attn_status status =
+        read_whole_file(file_path(folder, name).text, MAX_TOKENIZER_BYTES, &bytes, &size);
+    if (status == ATTN_OK)
+        status = attn_model_set_asset(model, asset, bytes, size);
+    heap_free(bytes);
+    return blame_file(folder, name, status);
 }
 
 /* The library reads no tokenizer: the text library takes these from the model. */
 static attn_status carry_files(const struct pretrained *self, attn_model *model)
 {
     const struct folder *folder = &self->folder;
-    for (const struct carried_file *file = self->family->files; file->name; file++) {
-        if (!folder_has(folder, file->name) || (file->unless && folder_has(folder, file->unless)))
-            continue;
-        char *bytes = NULL;
-        size_t size;
-        attn_status status =
-            read_whole_file(file_path(folder, file->name).text, MAX_TOKENIZER_BYTES, &bytes, &size);
-        if (status == ATTN_OK)
-            status = attn_model_set_asset(model, file->asset, bytes, size);
-        heap_free(bytes);
-        TRY(blame_file(folder, file->name, status));
-    }
-    return attn_model_set_asset(model, "pretrained.family", self->family->name,
-                                strlen(self->family->name));
+    const struct family *family = self->family;
+    for (int side = 0; side < 2; side++)
+        TRY(carry_file(folder, family->pieces[side], pieces_assets[side], model));
+    for (const char *const *name = tokenizer_files; *name; name++)
+        TRY(carry_file(folder, *name, full_name(CARRIED_PREFIX, *name).text, model));
+    TRY(carry_file(folder, "config.json", CARRIED_PREFIX "config.json", model));
+    return attn_model_set_asset(model, FAMILY_ASSET, family->name, strlen(family->name));
 }
 
 /* Free `*model` on failure too. */
@@ -63,6 +65,7 @@ static attn_status import(struct pretrained *self, enum attn_precision precision
     TRY(status);
     parameters_choose(&(*model)->table, precision);
     TRY(read_tensors(self, *model));
+    TRY(store_search_settings(&self->folder, *model));
     return carry_files(self, *model);
 }
 

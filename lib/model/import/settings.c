@@ -35,8 +35,6 @@ int32_t size_setting(struct settings *self, const char *key, int32_t fallback)
 int32_t id_setting(struct settings *self, const char *key, int32_t fallback)
 {
     const json_t *value = setting(self, key);
-    if (json_array_size(value) > 1)
-        refuse_setting(self, key, "leave one id");
     const json_t *id = json_is_array(value) ? json_array_get(value, 0) : value;
     if (is_integer_from(id, 0))
         return (int32_t)json_integer_value(id);
@@ -85,63 +83,23 @@ void refuse_setting(struct settings *self, const char *key, const char *advice)
                  shown ? shown : "set to a value", attn_version(), advice);
 }
 
+bool is_set(const json_t *value)
+{
+    return json_is_true(value) || json_number_value(value) != 0 || json_array_size(value) ||
+           json_object_size(value) || json_string_length(value);
+}
+
 void refuse_if_set(struct settings *self, const char *const *keys, const char *advice)
 {
     for (; *keys; keys++) {
-        const json_t *value = setting(self, *keys);
-        if (json_is_true(value) || json_number_value(value) != 0 || json_array_size(value) ||
-            json_object_size(value) || json_string_length(value))
+        if (is_set(setting(self, *keys)))
             refuse_setting(self, *keys, advice);
     }
 }
 
-static void read_forced(struct settings *self, const char *key, struct id_list *list)
+bool is_among(const char *name, const char *const *names)
 {
-    if (member_of(self->object, key)) /* Null turns a family's own off. */
-        list->count = setting(self, key) != NULL;
-    list->ids[0] = id_setting(self, key, list->ids[0]);
-}
-
-/* Each entry is an id, or if `are_phrases` a list of them. */
-static void read_bans(struct settings *self, const char *key, bool are_phrases, int32_t end_id,
-                      struct id_list *banned)
-{
-    const json_t *list = setting(self, key);
-    if (list && !json_is_array(list))
-        mistrust(self, key, "a list");
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *entry = json_array_get(list, i);
-        const json_t *id = are_phrases ? json_array_get(entry, 0) : entry;
-        if (json_array_size(entry) > 1 || banned->count == MAX_IDS)
-            refuse_setting(self, key, "ban at most 256 single tokens");
-        else if (!is_integer_from(id, 0))
-            mistrust(self, key,
-                     are_phrases ? "a list of lists of token ids" : "a list of token ids");
-        else if (!are_phrases ||
-                 json_integer_value(id) != end_id) /* Transformers drops that one. */
-            banned->ids[banned->count++] = (int32_t)json_integer_value(id);
-    }
-}
-
-void read_generation(struct settings *self, attn_model_options *options, struct token_rules *rules)
-{
-    static const char advice[] = "remove it to search without it";
-    options->start_id = id_setting(self, "decoder_start_token_id", options->start_id);
-    options->end_id = id_setting(self, "eos_token_id", options->end_id);
-    read_forced(self, "forced_bos_token_id", &rules->first);
-    read_forced(self, "forced_eos_token_id", &rules->last);
-    read_bans(self, "bad_words_ids", true, options->end_id, &rules->banned);
-    read_bans(self, "suppress_tokens", false, options->end_id, &rules->banned);
-    refuse_if_set(
-        self,
-        (const char *const[]){"begin_suppress_tokens", "forced_decoder_ids", "force_words_ids",
-                              "sequence_bias", "encoder_no_repeat_ngram_size",
-                              "exponential_decay_length_penalty", "watermarking_config", NULL},
-        advice);
-    static const char *const factors[] = {"repetition_penalty", "encoder_repetition_penalty",
-                                          "guidance_scale"};
-    for (size_t i = 0; i < sizeof factors / sizeof *factors; i++) {
-        if (real_setting(self, factors[i], 1) != 1)
-            refuse_setting(self, factors[i], advice);
-    }
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
 }

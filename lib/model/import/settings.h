@@ -16,7 +16,8 @@ struct settings {
 const json_t *setting(const struct settings *self, const char *key);
 
 int32_t size_setting(struct settings *self, const char *key, int32_t fallback); /* From 1. */
-int32_t id_setting(struct settings *self, const char *key, int32_t fallback);   /* From 0. */
+int32_t id_setting(struct settings *self, const char *key,
+                   int32_t fallback); /* Or a list's first. */
 bool flag_setting(struct settings *self, const char *key, bool fallback);
 float real_setting(struct settings *self, const char *key, float fallback);
 const char *text_setting(struct settings *self, const char *key, const char *fallback);
@@ -24,10 +25,13 @@ const char *text_setting(struct settings *self, const char *key, const char *fal
 /* Fails with ATTN_UNSUPPORTED, showing the setting's value and then the advice. */
 void refuse_setting(struct settings *self, const char *key, const char *advice);
 
-/* Refuses each of these keys, up to a NULL, unless it is absent, false, zero or empty. */
+/* Whether a value is not absent, null, false, zero or empty. */
+bool is_set(const json_t *value);
+
+/* Refuses each of these keys, up to a NULL, that is set. */
 void refuse_if_set(struct settings *self, const char *const *keys, const char *advice);
 
-/* The special, forced and banned tokens. The ids' fallbacks are in `options`. */
-void read_generation(struct settings *self, attn_model_options *options, struct token_rules *rules);
+/* `names` ends with NULL. */
+bool is_among(const char *name, const char *const *names);
 
 #endif

@@ -150,7 +150,7 @@ static attn_status locate(const struct pretrained *self, const attn_model *model
             strcmp(place.suffix, ".weight") == 0 ? self->output : find(self, "final_logits_bias");
     sources->count = sources->parts[0].stored != NULL;
 
-    const struct naming *naming = self->family->namings;
+    const struct naming *naming = self->family->lineage->namings;
     while (naming->ours && strcmp(naming->ours, module) != 0)
         naming++;
     for (int i = 0; i < MAX_PARTS && naming->theirs[i]; i++) {

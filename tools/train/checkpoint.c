@@ -35,6 +35,19 @@ void checkpoint_save(struct training *training)
     buffer_free(&text);
 }
 
+/* A checkpoint that does not name a flag was trained without what that flag brought. */
+static void assume_unnamed(struct training *training)
+{
+    struct recipe *recipe = &training->recipe;
+    recipe_preset(PRESET_SMALL, recipe, &training->limits);
+    recipe->merges_per_pair = 0;
+    recipe->text_rules = false;
+    recipe->holdout_unit = HOLDOUT_BY_PAIR;
+    training->position.epochs = UNSET;
+    training->position.best = NO_MERIT;
+    training->position.init_checksum = UNSET;
+}
+
 void checkpoint_load(struct training *training, const struct command_line *line)
 {
     const char *path = training->checkpoint_path.bytes;
@@ -44,10 +57,7 @@ void checkpoint_load(struct training *training, const struct command_line *line)
 
     struct recipe asked = training->recipe;
     struct limits limits = training->limits;
-    recipe_preset(PRESET_SMALL, &training->recipe, &training->limits); /* For what is not set. */
-    training->position.epochs = UNSET;
-    training->position.best = NO_MERIT;
-    training->position.init_checksum = UNSET;
+    assume_unnamed(training);
     const struct flag_group groups[] = STORED_GROUPS(training);
     if (!flags_read(groups, text) || training->position.epochs == UNSET)
         die("%s was not written by 'attn train', or by a later release of it", path);

@@ -8,7 +8,6 @@
 
 enum {
     HOLDOUT_SHARE = 20,
-    MOST_GROWTH = 4,
     LEAST_HOLDOUT = 10 /* Fewer pairs would choose the model by chance. */
 };
 
@@ -147,29 +146,15 @@ void holdout_choose(struct training *training, struct spool *text)
         copy_held_text(training, text);
 }
 
-static int64_t count_of(char byte, struct text text)
+static bool file_holds(const char *path, struct text lines)
 {
-    int64_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += text.bytes[i] == byte;
-    return count;
-}
-
-/* Release 1.0 wrote the same pairs in the tokenizer's spelling. */
-static void require_own_holdout(const struct training *training, struct text lines)
-{
-    const char *path = training->holdout_path;
+    if ((uint64_t)file_size(path) != lines.size)
+        return false;
     struct buffer old = {0};
-    if ((uint64_t)file_size(path) <= MOST_GROWTH * lines.size)
-        file_read(path, SIZE_MAX, &old);
-    int64_t pairs = training->validation_text.count;
-    if (!old.size || !text_equals(buffer_text(&old), lines)) {
-        if (!training->is_resumed || !old.size || count_of('\n', buffer_text(&old)) != pairs ||
-            count_of('\t', buffer_text(&old)) != pairs)
-            output_require_empty(path);
-        note("%s differs from the pairs that are validated on, and is left as it is.", path);
-    }
+    file_read(path, SIZE_MAX, &old);
+    bool is_same = text_equals(buffer_text(&old), lines);
     buffer_free(&old);
+    return is_same;
 }
 
 void holdout_save(struct training *training)
@@ -191,7 +176,7 @@ void holdout_save(struct training *training)
     }
     if (training->overwrite || !file_size(path))
         output_replace(path, buffer_text(&lines));
-    else
-        require_own_holdout(training, buffer_text(&lines));
+    else if (!file_holds(path, buffer_text(&lines)))
+        output_require_empty(path);
     buffer_free(&lines);
 }

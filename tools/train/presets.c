@@ -1,29 +1,27 @@
 /* The recipes, as values of their flags. What they leave out is zero, or the library's default.
- * `small` and `paper` never change; the default may improve between releases. */
+ * The models and updates of `small` and `paper` never change; the others' may improve. */
 #include "train/recipe.h"
 
-static const char common[] = "seed=1 tokenizer-sample=200000 holdout=1000 sort-batches=20 "
-                             "accumulate=1 plateau-factor=1";
+static const char common[] = "seed=1 tokenizer-sample=200000 holdout=1000 holdout-by=source "
+                             "sort-batches=20 accumulate=1 plateau-factor=1";
 
 /* Recipes with this learn the same tokenizers from a text, so their models can form an ensemble. */
-#define DEFAULT_TEXT                                                                               \
-    "tokenizer=bpe vocab=5000 merges-per-pair=0.25 text-rules=yes max-length=200 "                 \
-    "holdout-by=source "
+#define DEFAULT_TEXT "tokenizer=bpe vocab=5000 merges-per-pair=0.25 text-rules=yes "
 
 static const char *const presets[] = {
     [PRESET_DEFAULT] = DEFAULT_TEXT
-    "embedding-dim=256 encoder-dim=256 cell=gru wiring=conditional "
+    "max-length=200 embedding-dim=256 encoder-dim=256 cell=gru wiring=conditional "
     "readout=tanh first-state=mean tie-output=yes batch=64 min-batches=100 optimizer=adam "
     "learning-rate=0.002 label-smoothing=0.1 embedding-dropout=0.3 annotation-dropout=0.2 "
     "readout-dropout=0.3 average-decay=0.998 schedule-epochs=16 min-updates=3000 warmup=200 "
     "decay=linear final-rate=0.05 patience=5",
 
     /* RNNsearch at a quarter of the paper's width, on subwords, with Adam and dropout. */
-    [PRESET_SMALL] =
-        "tokenizer=bpe vocab=5000 max-length=250 embedding-dim=256 encoder-dim=256 cell=gru "
-        "wiring=bahdanau readout=maxout first-state=bridge fixed-context=both batch=64 "
-        "optimizer=adam learning-rate=0.001 label-smoothing=0.1 embedding-dropout=0.3 "
-        "readout-dropout=0.3 schedule-epochs=10",
+    [PRESET_SMALL] = DEFAULT_TEXT
+    "max-length=250 embedding-dim=256 encoder-dim=256 cell=gru "
+    "wiring=bahdanau readout=maxout first-state=bridge fixed-context=both batch=64 "
+    "optimizer=adam learning-rate=0.001 label-smoothing=0.1 embedding-dropout=0.3 "
+    "readout-dropout=0.3 schedule-epochs=10",
 
     /* RNNsearch-50 of Bahdanau, Cho and Bengio 2015. */
     [PRESET_PAPER] =
@@ -33,7 +31,8 @@ static const char *const presets[] = {
         "schedule-epochs=5",
 
     [PRESET_TRANSFORMER] = DEFAULT_TEXT
-    "architecture=transformer embedding-dim=192 encoder-layers=3 decoder-layers=3 heads=4 "
+    "max-length=200 architecture=transformer embedding-dim=192 encoder-layers=3 decoder-layers=3 "
+    "heads=4 "
     "attention=scaled tie-output=yes batch=64 min-batches=100 optimizer=adam beta2=0.98 "
     "learning-rate=0.0015 label-smoothing=0.1 embedding-dropout=0.1 residual-dropout=0.2 "
     "activation-dropout=0.1 "
@@ -42,7 +41,7 @@ static const char *const presets[] = {
 
     /* init.c adds what depends on the model. */
     [PRESET_FINE_TUNING] =
-        "max-length=200 holdout-by=source batch=16 optimizer=adam learning-rate=0.0005 "
+        "max-length=200 batch=16 optimizer=adam learning-rate=0.0005 "
         "embedding-dropout=0.1 residual-dropout=0.1 activation-dropout=0.1 schedule-epochs=3 "
         "min-updates=200 warmup=10 decay=linear final-rate=0.05 patience=3",
 };

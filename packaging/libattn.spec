@@ -2,7 +2,7 @@
 %{!?blas:%global blas flexiblas}
 
 Name:           libattn
-Version:        1.1.0
+Version:        1.2.0
 Release:        1%{?dist}
 Summary:        Attention and encoder-decoders for CPUs
 License:        MIT
@@ -152,6 +152,9 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %{python3_sitelib}/libattn-%{version}.dist-info/
 
 %changelog
+* Wed Dec 30 2026 libattn maintainers <libattn@example.org> - 1.2.0-1
+- New upstream release.
+
 * Tue Dec 29 2026 libattn maintainers <libattn@example.org> - 1.1.0-1
 - New upstream release.
 

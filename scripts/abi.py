@@ -133,7 +133,7 @@ def _layout(struct: Item, pointer_size: int) -> list[tuple[int, int]]:
     """Each field's offset and size, by the rule that structs have no padding."""
     sizes = {"float": 4, "double": 8, "int32_t": 4, "uint32_t": 4, "int64_t": 8, "uint64_t": 8}
     sizes["size_t"] = pointer_size
-    lengths = {each.name: int(each.declaration.split()[-1]) for each in declared("constant")}
+    lengths = {each.name: each.value for each in declared("constant")}
     layout, offset = [], 0
     for member in struct.members:
         size = pointer_size if "*" in member.declaration else sizes[member.declaration.split()[0]]
@@ -156,7 +156,7 @@ def pins() -> str:
     values = [member for enum in declared("enum") for member in enum.members]
     lines += [f"VALUE({each.name}, {each.declaration.partition('= ')[2]})" for each in values]
     lines += [
-        f"VALUE({each.name}, {each.declaration.split()[-1]})"
+        f"VALUE({each.name}, {each.value})"
         for each in declared("constant")
         if each.name not in ("ATTN_VERSION_MINOR", "ATTN_VERSION_PATCH")
     ]

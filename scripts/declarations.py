@@ -132,7 +132,7 @@ def module(summary: str, imports: str, lines: Iterable[str]) -> str:
 
 def structs_lines() -> Iterator[str]:
     for constant in of_kind("constant"):
-        yield f"{constant_name(constant.name)} = {constant.declaration.split()[-1]}"
+        yield f"{constant_name(constant.name)} = {constant.value}"
     yield "\n# The names of an enum's values from 0, or of a set's bits from the lowest."
     for enum in of_kind("enum"):
         names = (f'"{name}"' for name in value_names(enum))

@@ -13,7 +13,7 @@ HEADERS = ROOT / "include" / "attn"
 _COMMENT = r"/\*(?:(?!\*/).)*\*/"
 _ITEM = re.compile(
     rf"""(?P<comment>{_COMMENT})
-    | \#define\ (?P<constant>ATTN_\w+)\ (?P<value>\d+)\b
+    | \#define\ (?P<constant>ATTN_\w+)\ (?P<value>\d+\b|\(-\d+\))
     | \#[^\n]* | ATTN_(?:BEGIN|END)_DECLS
     | ATTN_API\ (?P<function>[^;]*);
     | enum\ (?P<enum>\w+)\ \{{(?P<enumerators>(?:{_COMMENT}|[^}}])*)\}};
@@ -43,6 +43,11 @@ class Item:
     text: str
     since: str = ""
     members: list[Member] = field(default_factory=list)
+
+    @property
+    def value(self) -> int:
+        """A constant's."""
+        return int(self.declaration.split()[-1].strip("()"))
 
 
 @dataclass

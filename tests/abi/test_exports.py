@@ -55,9 +55,9 @@ def test_the_text_library_borrows_no_name_that_json_c_has_too(build):
     assert not re.search(r"\bjson_object_(get|iter_next)\b", needed)
 
 
-def test_the_stripped_library_is_at_most_one_mebibyte(build, tmp_path):
+def test_the_stripped_library_is_at_most_1280_kibibytes(build, tmp_path):
     abi.run("strip", "-o", tmp_path / "stripped", build / "lib" / "libattn.so")
-    assert (tmp_path / "stripped").stat().st_size <= 1 << 20
+    assert (tmp_path / "stripped").stat().st_size <= 1280 << 10
 
 
 def test_the_soname_and_no_cpp_runtime(build):

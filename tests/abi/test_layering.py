@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 LIB = Path(__file__).resolve().parents[2] / "lib"
-ORDER = ["core", "kernels", "parameters", "layers", "search", "io", "model"]
+ORDER = ["core", "kernels", "parameters", "layers", "search", "io", "model", "engine"]
 
 
 def includes(path):

@@ -1,7 +1,8 @@
 """The programs in the documentation run, and print what it says they print.
 
 Each runs in an empty folder. A text block right after one is its exact output. A C block without
-main() only has to compile. The snippets of docs/python.md are one program, which tests/python runs.
+main() only has to compile. A program on the text library gets a model and a sentence to translate.
+The snippets of docs/python.md are one program, which tests/python runs.
 """
 
 import os
@@ -14,7 +15,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+RELEASED = "tests/data/*/manual.md"  # The programs of earlier manuals.
 BLOCK = r"^```{}\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?"
+MODEL = ROOT / "tests/data/1.1/transformer.safetensors"
 PEERS = r"^(import|from) (torch|onnx|onnxruntime|safetensors)\b"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
@@ -37,24 +40,30 @@ def run(command, folder, expected=None):
         assert result.stdout == expected
 
 
-@pytest.mark.parametrize(("code", "output"), blocks("c", "README.md", "docs/*.md"))
+@pytest.mark.parametrize(("code", "output"), blocks("c", "README.md", "docs/*.md", RELEASED))
 def test_c(code, output, tmp_path):
     if not os.environ.get("ATTN_BUILD"):
         pytest.skip("ATTN_BUILD does not name the build folder")
-    library = Path(os.environ["ATTN_BUILD"], "lib").resolve()
+    folders = [Path(os.environ["ATTN_BUILD"], name).resolve() for name in ("lib", "text")]
+    linking = [flag for folder in folders for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
+    has_main = re.search(r"^int main\(", code, re.M)
     (tmp_path / "program.c").write_text(code, "utf-8")
     compiler = shlex.split(os.environ.get("CC", "cc"))
     compiler += ["-std=c11", *WARNINGS, f"-I{ROOT / 'include'}", "program.c"]
-    # A program on the text library needs a model, so tests/command runs those.
-    if re.search(r"^int main\(", code, re.M) and "<attn/text.h>" not in code:
-        run([*compiler, f"-L{library}", f"-Wl,-rpath,{library}", "-lattn", "-lm"], tmp_path)
+    if has_main and "<attn/text.h>" in code:
+        run([*compiler, *linking, "-lattn-text", "-lattn", "-pthread"], tmp_path)
+        run([tmp_path / "a.out", MODEL, "Red cat."], tmp_path, "Chat rouge.\n")
+    elif has_main:
+        run([*compiler, *linking, "-lattn", "-lm", "-pthread"], tmp_path)
         run([tmp_path / "a.out"], tmp_path, output)
     else:
         assert output is None, "a block that has an output needs main()"
         run([*compiler, "-fsyntax-only", "-Wno-unused-function", "-includeattn/attn.h"], tmp_path)
 
 
-@pytest.mark.parametrize(("code", "output"), blocks("python", "README.md", "docs/importing.md"))
+@pytest.mark.parametrize(
+    ("code", "output"), blocks("python", "README.md", "docs/importing.md", RELEASED)
+)
 def test_python(code, output, tmp_path):
     interpreter = sys.executable
     if re.search(PEERS, code, re.M):

@@ -1,4 +1,4 @@
-"""The guide's snippets run, in order, as one program."""
+"""The guide's snippets run, in order, as one program. So do those of release 1.1's guide."""
 
 import inspect
 import re
@@ -9,12 +9,14 @@ from plain import run_python
 
 import attn
 
-GUIDE = (Path(__file__).parents[2] / "docs/python.md").read_text()
+ROOT = Path(__file__).parents[2]
+GUIDE = (ROOT / "docs/python.md").read_text("utf-8")
 
 
-def test_snippets(tmp_path, command):
+@pytest.mark.parametrize("page", ["docs/python.md", "tests/data/1.1/python.md"])
+def test_snippets(page, tmp_path, command):
     pytest.importorskip("matplotlib")
-    snippets = re.findall(r"```python\n(.*?)```", GUIDE, re.S)
+    snippets = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     program = f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(snippets)
     result = run_python(program, MPLBACKEND="agg")
     assert result.returncode == 0, result.stderr

@@ -7,6 +7,7 @@
 #include <unicode/utf8.h>
 
 #include "base/failure.h"
+#include "base/poll.h"
 
 namespace attn
 {
@@ -28,7 +29,8 @@ void require_text(std::string_view text, const char *name, int32_t item)
     if (text.size() >= size_t{256} << 20)
         refuse("longer than the limit of 256 MiB");
     auto size = static_cast<int32_t>(text.size());
-    for (int32_t at = 0; at < size;) {
+    for (int32_t at = 0, turn = 0; at < size; turn++) {
+        poll_at(turn);
         int32_t start = at;
         UChar32 code = 0;
         U8_NEXT(text.data(), at, size, code);
@@ -39,12 +41,17 @@ void require_text(std::string_view text, const char *name, int32_t item)
 
 Line characters_of(std::string_view text)
 {
+    return characters_of(text, {0, static_cast<int32_t>(text.size())});
+}
+
+Line characters_of(std::string_view text, Span part)
+{
     Line line;
-    line.reserve(text.size());
-    auto size = static_cast<int32_t>(text.size());
-    for (int32_t at = 0; at < size;) {
+    line.reserve(part.end - part.begin);
+    for (int32_t at = part.begin; at < part.end;) {
+        poll_at(line.size());
         Character next = {0, {at, at}};
-        U8_NEXT_OR_FFFD(text.data(), at, size, next.code);
+        U8_NEXT_OR_FFFD(text.data(), at, part.end, next.code);
         next.span.end = at;
         line.push_back(next);
     }
@@ -70,10 +77,19 @@ UChar32 code_before(std::string_view text, int32_t offset)
 
 Span trimmed(std::string_view text, Span span)
 {
-    while (!span.empty() && is_space(code_at(text, span.begin)))
+    for (size_t turn = 0; !span.empty() && is_space(code_at(text, span.begin)); poll_at(turn++))
         span.begin += U8_LENGTH(code_at(text, span.begin));
-    while (!span.empty() && is_space(code_before(text, span.end)))
+    for (size_t turn = 0; !span.empty() && is_space(code_before(text, span.end)); poll_at(turn++))
         span.end -= U8_LENGTH(code_before(text, span.end));
+    return span;
+}
+
+Span start_of(std::string_view text, Span span, size_t size)
+{
+    if (size >= static_cast<size_t>(span.end - span.begin))
+        return span;
+    span.end = span.begin + static_cast<int32_t>(size);
+    U8_SET_CP_START(reinterpret_cast<const uint8_t *>(text.data()), span.begin, span.end);
     return span;
 }
 
@@ -145,6 +161,7 @@ static Line composed(const Line &line)
     Line result;
     result.reserve(line.size());
     for (size_t first = 0, end = 1; first < line.size(); first = end++) {
+        poll_at(first);
         while (end < line.size() && end - first < longest_cluster && line[end].code >= first_mark &&
                !unorm2_hasBoundaryBefore(nfc, line[end].code))
             end++;
@@ -153,24 +170,30 @@ static Line composed(const Line &line)
             result.push_back(line[first]);
         else
             append_composed(result, part_of(line, first, end), nfc);
+        if (end - first == longest_cluster)
+            poll();
     }
     return result;
 }
 
+Line with_single_spaces(Line line)
+{
+    size_t kept = 0;
+    for (Character each : line) {
+        if (!is_space(each.code))
+            line[kept++] = each;
+        else if (kept && line[kept - 1].code == ' ')
+            line[kept - 1].span.end = each.span.end;
+        else if (kept)
+            line[kept++] = {' ', each.span};
+    }
+    line.resize(kept - (kept && line[kept - 1].code == ' '));
+    return line;
+}
+
 Line normalized(const Line &line)
 {
-    Line result = composed(line);
-    size_t kept = 0;
-    for (Character each : result) {
-        if (!is_space(each.code))
-            result[kept++] = each;
-        else if (kept && result[kept - 1].code == ' ')
-            result[kept - 1].span.end = each.span.end;
-        else if (kept)
-            result[kept++] = {' ', each.span};
-    }
-    result.resize(kept - (kept && result[kept - 1].code == ' '));
-    return result;
+    return with_single_spaces(composed(line));
 }
 
 bool is_space(UChar32 code)
@@ -191,6 +214,17 @@ bool is_blank(const Line &line)
     return std::all_of(line.begin(), line.end(), [](const Character &each) {
         return is_space(each.code) || is_invisible(each.code);
     });
+}
+
+bool has_letter(const Line &line)
+{
+    return std::any_of(line.begin(), line.end(),
+                       [](const Character &each) { return u_isalpha(each.code); });
+}
+
+bool is_apostrophe(UChar32 code)
+{
+    return code == '\'' || code == 0x2019;
 }
 
 bool is_wordy(UChar32 code)

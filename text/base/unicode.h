@@ -43,9 +43,13 @@ void require_text(std::string_view text, const char *name, int32_t item = -1);
 
 // Of valid text.
 Line characters_of(std::string_view text);
+Line characters_of(std::string_view text, Span part);
 UChar32 code_at(std::string_view text, int32_t offset);     // 0 at the end.
 UChar32 code_before(std::string_view text, int32_t offset); // 0 at the start.
 Span trimmed(std::string_view text, Span span);
+
+// The first `size` bytes of a span, or fewer if that would cut a character.
+Span start_of(std::string_view text, Span span, size_t size);
 
 void append_utf8(std::string &text, UChar32 code);
 std::string utf8_of(const Line &line);
@@ -55,13 +59,19 @@ Line part_of(const Line &line, size_t first, size_t end);
 // Appends other characters in place of those at `span`. The first takes the whole span.
 void append_instead(Line &line, std::u16string_view characters, Span span);
 
-// NFC, with each run of white space as one space, and none at the ends.
+// With each run of white space as one space, and none at the ends.
+Line with_single_spaces(Line line);
+
+// That, in NFC.
 Line normalized(const Line &line);
 
 // White space, or a byte-order mark.
 bool is_space(UChar32 code);
 bool is_invisible(UChar32 code);
 bool is_blank(const Line &line);
+bool has_letter(const Line &line);
+
+bool is_apostrophe(UChar32 code);
 
 // A letter or a number.
 bool is_wordy(UChar32 code);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/poll.h"
+
 namespace attn
 {
 namespace
@@ -95,12 +97,13 @@ bool restore_case(Line &line, const Tokenizer &tokenizer, const Rules &rules)
                 starts_sentence = !u_isdigit(code);
             continue;
         }
+        poll();
         for (end = first; is_letter(end);)
             end++;
         // The S of "MAN'S", or the RD of "3RD".
         UChar32 before = first ? line[first - 1].code : ' ';
-        bool continues_word = u_isdigit(before) || ((before == '\'' || before == 0x2019) &&
-                                                    first > 1 && is_letter(first - 2));
+        bool continues_word =
+            u_isdigit(before) || (is_apostrophe(before) && first > 1 && is_letter(first - 2));
         Line word =
             best_case(part_of(line, first, end), starts_sentence, continues_word, tokenizer, rules);
         for (size_t i = first; i < end; i++) {

@@ -1,189 +1,199 @@
 #include "rules/carry.h"
 
 #include <algorithm>
+#include <utility>
+
+#include <unicode/utf8.h>
+
+#include "base/poll.h"
+#include "rules/stand_ins.h"
 
 namespace attn
 {
 namespace
 {
 
-using Bond = Literal::Bond;
-
-constexpr size_t nowhere = SIZE_MAX;
-
-// Some text in place of a span of the translation, which is empty for an insertion.
-struct Edit {
-    Span replaced;
-    const Literal *literal;
-    bool space_before = false, space_after = false;
-};
-
-// The source's words or tokens that lie within a span, or touch it.
-template <typename Spans, typename SpanOf>
-std::pair<size_t, size_t> overlapping(const Spans &all, Span span, SpanOf span_of)
+// The text of the nearest token that has any, going from `at` by `step`. Empty if there is none.
+std::string_view neighbour(std::string_view text, const Tokens &tokens, size_t at, ptrdiff_t step)
 {
-    auto first = std::partition_point(
-        all.begin(), all.end(), [&](const auto &each) { return span_of(each).end <= span.begin; });
-    auto end = std::partition_point(
-        first, all.end(), [&](const auto &each) { return span_of(each).begin < span.end; });
-    return {first - all.begin(), end - all.begin()};
+    constexpr int reach = 2; // A word's mark may be a token of its own.
+    for (int i = 0; i < reach && (at += step) < tokens.size() && tokens.textual[at]; i++)
+        if (Span span = trimmed(text, tokens.spans[at]); !span.empty())
+            return span.of(text);
+    return {};
 }
 
-// Pairs the translation's unknown tokens with literals, and takes those off `waiting`.
-void fill_unknown(std::vector<Edit> &edits, std::vector<const Literal *> &waiting,
-                  const Tokens &tokens, int32_t fixed, int32_t unknown_id, const Original &original,
-                  Attention attention)
+// An unknown token has no text. While edits are planned it has a letter, so as to be part of a
+// word.
+void show_unknown(Spelling &translation, int32_t fixed, int32_t unknown_id)
 {
-    for (size_t row = 0; row < tokens.size() && attention.weights; row++) {
-        if (tokens.ids[row] != unknown_id || tokens.spans[row].end <= fixed)
-            continue;
-        auto best = waiting.end();
-        double most = 0;
-        for (auto each = waiting.begin(); each != waiting.end(); ++each) {
-            auto [first, end] =
-                overlapping(original.tokens.spans, (*each)->span, [](Span span) { return span; });
-            if (double weight = attention.between({{}, row, row + 1}, {{}, first, end});
-                weight > most) {
-                best = each;
-                most = weight;
-            }
+    constexpr std::string_view letter = "\u00aa";
+    std::string text;
+    int32_t done = 0;
+    for (size_t row = 0; row < translation.tokens.size(); row++) {
+        Span &span = translation.tokens.spans[row];
+        int32_t shift = static_cast<int32_t>(text.size()) - done;
+        bool is_shown =
+            translation.tokens.ids[row] == unknown_id && span.empty() && span.end >= fixed;
+        if (is_shown) {
+            text.append(Span{done, span.end}.of(translation.text)).append(letter);
+            done = span.end;
+            translation.tokens.textual[row] = true;
         }
-        if (best == waiting.end())
-            continue;
-        edits.push_back({tokens.spans[row], *best});
-        waiting.erase(best);
+        span = {span.begin + shift, span.end + static_cast<int32_t>(text.size()) - done};
     }
+    translation.text = text + translation.text.substr(done);
 }
 
-// Chooses gaps between the translation's words: gap g lies before word g.
-class Placer
+// The edits that a translation needs, as they are found.
+class Plan
 {
   public:
-    Placer(const Spelling &translation, const Original &original, Attention attention)
-        : text(translation.text), source_text(original.text), attention(attention),
-          words(words_of(translation.text, translation.tokens, true)),
-          sources(words_of(original.text, original.tokens, true))
-    {
-    }
+    Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const Original &original);
 
-    std::vector<size_t> gaps_of(const std::vector<const Literal *> &literals) const;
-    Edit insertion(const Literal &literal, size_t gap, int32_t earliest) const;
+    // These two look only at the bytes before `end`, and need no weights.
+    void replace_stand_ins(int32_t end);
+    void fill_by_neighbours(int32_t end);
+
+    void fill_by_attention(Attention attention);
+    void insert(const std::vector<const Literal *> &literals, Attention attention);
+
+    // In order.
+    std::vector<Edit> finish();
+
+    std::vector<const Literal *> waiting;
+    std::vector<size_t> unknown; // The translation's unknown tokens that have no text yet.
 
   private:
-    std::pair<size_t, size_t> sources_at(Span span) const
-    {
-        return overlapping(sources, span, [](const Word &word) { return word.span; });
-    }
-    size_t gap_of(const Literal &literal) const;
-    void enclose(const Literal &open, const Literal &close, size_t &first, size_t &end) const;
+    template <typename Score> void fill(int32_t end, Score score);
 
-    std::string_view text, source_text;
-    Attention attention;
-    Words words, sources;
+    const Spelling &translation;
+    const Original &original;
+    int32_t fixed;
+    std::vector<Edit> edits;
 };
 
-// Where the run of punctuation starts that ends the words.
-size_t final_marks(std::string_view text, const Words &words)
+Plan::Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const Original &original)
+    : translation(translation), original(original),
+      fixed(std::min(fixed, static_cast<int32_t>(translation.text.size())))
 {
-    size_t first = words.size();
-    while (first && u_ispunct(code_at(text, words[first - 1].span.begin)) &&
-           u_ispunct(code_before(text, words[first - 1].span.end)))
-        first--;
-    return first;
+    for (const Literal &literal : original.literals)
+        waiting.push_back(&literal);
+    const Tokens &tokens = translation.tokens;
+    for (size_t row = 0; row < tokens.size(); row++)
+        if (tokens.ids[row] == unknown_id && tokens.spans[row].begin >= fixed)
+            unknown.push_back(row);
 }
 
-size_t Placer::gap_of(const Literal &literal) const
+// A second copy of an invented word goes, with the space before it: one "%s" must not become two.
+void Plan::replace_stand_ins(int32_t end)
 {
-    constexpr double loose = 0.25; // What the other neighbour counts, beside one that is bound.
-    auto [before, after] = sources_at(literal.span);
-    size_t last = final_marks(source_text, sources);
-    if (before == 0 || words.empty())
-        return 0;
-    if (after >= last)
-        return after == sources.size() && last < before ? words.size() : final_marks(text, words);
-    if (!attention.weights)
-        return nowhere;
-    size_t best = 0;
-    double most = -1;
-    for (size_t gap = 0; gap <= final_marks(text, words); gap++) {
-        double left = gap ? attention.between(words[gap - 1], sources[before - 1]) : 0;
-        double right = gap < words.size() ? attention.between(words[gap], sources[after]) : 0;
-        double weight = left * (literal.bond == Bond::right ? loose : 1) +
-                        right * (literal.bond == Bond::left ? loose : 1);
-        if (weight > most) {
-            best = gap;
-            most = weight;
-        }
-    }
-    return best;
-}
-
-// A pair of tags goes around the words that attend most to what it holds. If none does, it takes
-// the one that comes nearest.
-void Placer::enclose(const Literal &open, const Literal &close, size_t &first, size_t &end) const
-{
-    auto [inside, outside] = sources_at({open.span.end, close.span.begin});
-    if (!attention.weights || inside == outside ||
-        (inside == 0 && outside >= final_marks(source_text, sources)))
-        return;
-    Word contents = {{}, sources[inside].first, sources[outside - 1].end};
-    bool is_found = false;
-    double most = 0;
-    for (size_t i = 0; i < words.size(); i++) {
-        auto source = static_cast<size_t>(attention.strongest(words[i], sources));
-        bool is_inside = source >= inside && source < outside;
-        double weight = attention.between(words[i], contents);
-        if (!is_inside && (is_found || weight <= most))
+    std::string_view text = translation.text;
+    int32_t after_sign = fixed;
+    for (const Literal *&literal : waiting) {
+        const std::string &name = literal->stand_in;
+        if (name.empty())
             continue;
-        first = is_found ? first : i;
-        end = i + 1;
-        is_found = is_inside;
-        most = weight;
+        poll();
+        Span copy = find_stand_in(text, name, is_invented(name) ? fixed : after_sign);
+        if (copy.empty() || copy.end > end)
+            continue;
+        edits.push_back({copy, std::exchange(literal, nullptr)});
+        after_sign = is_invented(name) ? after_sign : copy.end;
+        while (is_invented(name) && !(copy = find_stand_in(text, name, copy.end)).empty())
+            edits.push_back({{copy.begin - (text[copy.begin - 1] == ' '), copy.end}, nullptr});
     }
+    waiting.erase(std::remove(waiting.begin(), waiting.end(), nullptr), waiting.end());
 }
 
-std::vector<size_t> Placer::gaps_of(const std::vector<const Literal *> &literals) const
+// Gives each unknown token the first of the literals that score best with it, if any is above 0.
+template <typename Score> void Plan::fill(int32_t end, Score score)
 {
-    std::vector<size_t> gaps;
-    std::vector<size_t> open;
-    for (size_t i = 0; i < literals.size(); i++) {
-        gaps.push_back(literals[i]->is_in_word ? nowhere : gap_of(*literals[i]));
-        if (literals[i]->depth > 0) {
-            open.push_back(i);
-        } else if (literals[i]->depth < 0 && !open.empty()) {
-            enclose(*literals[open.back()], *literals[i], gaps[open.back()], gaps[i]);
-            open.pop_back();
+    std::vector<size_t> left;
+    for (size_t row : unknown) {
+        poll();
+        auto best = waiting.end();
+        double most = 0;
+        Span span = translation.tokens.spans[row];
+        for (auto each = waiting.begin(); each != waiting.end() && span.end <= end; ++each) {
+            double weight =
+                (*each)->is_unknown ? score(row, tokens_at(original.tokens, (*each)->span)) : 0;
+            best = weight > most ? each : best;
+            most = std::max(most, weight);
         }
+        if (best == waiting.end()) {
+            left.push_back(row);
+            continue;
+        }
+        edits.push_back({span, *best});
+        waiting.erase(best);
     }
-    std::vector<size_t> ordered;
-    for (size_t i = 0; i < literals.size(); i++)
-        if (literals[i]->keeps_order && gaps[i] != nowhere)
-            ordered.push_back(gaps[i]);
-    std::sort(ordered.begin(), ordered.end());
-    for (size_t i = 0, next = 0; i < literals.size(); i++)
-        if (literals[i]->keeps_order && gaps[i] != nowhere)
-            gaps[i] = ordered[next++];
-    return gaps;
+    unknown = left;
 }
 
-// Spaced as the source has it, where both are scripts with spaces.
-Edit Placer::insertion(const Literal &literal, size_t gap, int32_t earliest) const
+// A name is copied, so the tokens beside its unknown letter are those of the source.
+void Plan::fill_by_neighbours(int32_t end)
 {
-    bool leads = literal.bond == Bond::right && gap < words.size();
-    int32_t at = gap && !leads ? words[gap - 1].span.end : 0;
-    if (leads)
-        at = words[gap].span.begin;
-    at = std::max(at, earliest);
-    UChar32 before = code_before(text, at);
-    UChar32 after = code_at(text, at);
-    UChar32 first = code_at(literal.text, 0);
-    Edit edit = {{at, at}, &literal};
-    bool is_mark = u_ispunct(first) && u_hasBinaryProperty(first, UCHAR_TERMINAL_PUNCTUATION);
-    bool stands_apart = literal.space_before || (literal.bond == Bond::none && !is_mark);
-    edit.space_before = stands_apart && before && !is_space(before) && !is_unspaced(before);
-    edit.space_after = !leads && after && !is_space(after) && !is_unspaced(after) &&
-                       (is_wordy(after) || (at == 0 && literal.space_after));
-    return edit;
+    fill(end, [&](size_t row, const Word &source) {
+        auto agrees = [&](size_t column, ptrdiff_t step) {
+            std::string_view own = neighbour(translation.text, translation.tokens, row, step);
+            return !own.empty() && own == neighbour(original.text, original.tokens, column, step);
+        };
+        return agrees(source.first, -1) + agrees(source.end - 1, 1);
+    });
+}
+
+// A token that attends far more to other text is one that the model could not spell.
+void Plan::fill_by_attention(Attention attention)
+{
+    constexpr float least_share = 0.25; // Of the heaviest weight on a token of the text.
+    if (!attention.weights)
+        return;
+    std::vector<float> heaviest(translation.tokens.size());
+    for (size_t row : unknown)
+        for (size_t column = 0; column < attention.columns; column++)
+            if (original.tokens.textual[column])
+                heaviest[row] =
+                    std::max(heaviest[row], attention.weights[row * attention.columns + column]);
+    fill(INT32_MAX, [&](size_t row, const Word &source) {
+        return attention.between({{}, row, row + 1}, source) - least_share * heaviest[row];
+    });
+}
+
+void Plan::insert(const std::vector<const Literal *> &literals, Attention attention)
+{
+    size_t replacements = edits.size();
+    for (Edit edit : place(literals, translation, fixed, original, attention)) {
+        poll();
+        for (size_t i = 0; i < replacements; i++)
+            if (Span span = edits[i].replaced;
+                span.begin < edit.replaced.begin && edit.replaced.begin < span.end)
+                edit.replaced = {span.end, span.end};
+        edits.push_back(edit);
+    }
+}
+
+std::vector<Edit> Plan::finish()
+{
+    for (size_t row : unknown)
+        edits.push_back({translation.tokens.spans[row], nullptr});
+    std::stable_sort(edits.begin(), edits.end(), [](const Edit &a, const Edit &b) {
+        return std::pair(a.replaced.begin, a.replaced.end) <
+               std::pair(b.replaced.begin, b.replaced.end);
+    });
+    // Those that hold tags as well stay where the tags must be.
+    auto takes_turn = [](const Literal *each) {
+        return each && each->is_positional && !each->depth;
+    };
+    const Literal *next = original.literals.data();
+    for (Edit &edit : edits) {
+        if (!takes_turn(edit.literal))
+            continue;
+        while (!takes_turn(next))
+            next++;
+        edit.literal = next++;
+    }
+    return std::move(edits);
 }
 
 // The edits are in order. A token that starts with the space before an insertion loses that space.
@@ -195,24 +205,46 @@ std::vector<Copy> make_edits(const std::vector<Edit> &edits, Spelling &translati
     std::string text;
     int32_t done = 0;
     for (const Edit &edit : edits) {
+        poll();
         text += Span{done, edit.replaced.begin}.of(translation.text);
         bool is_spaced = !text.empty() && text.back() == ' ';
         text += edit.space_before && !is_spaced ? " " : "";
         auto begin = static_cast<int32_t>(text.size());
-        text += edit.literal->text;
-        copies.push_back({edit.literal->span, {begin, static_cast<int32_t>(text.size())}});
+        text += edit.literal ? edit.literal->text : "";
+        auto end = static_cast<int32_t>(text.size());
+        if (edit.literal)
+            copies.push_back({edit.literal->span, {begin, end}});
         text += edit.space_after ? " " : "";
         done = edit.replaced.end;
         int32_t shift = static_cast<int32_t>(text.size()) - done;
+        // The first of the tokens that are replaced takes the whole literal.
         for (size_t i = 0; i < spans.size(); i++) {
-            if (old[i].end > done || old[i].begin >= done)
+            bool is_first = old[i].begin <= edit.replaced.begin && old[i].end > edit.replaced.begin;
+            if (is_first && !edit.replaced.empty())
+                spans[i].end = std::max(old[i].end + shift, end);
+            else if (old[i].end > done || old[i].begin >= done)
                 spans[i] = {std::max(old[i].begin, done) + shift, old[i].end + shift};
-            else if (old[i].begin == edit.replaced.begin && !edit.replaced.empty())
-                spans[i] = copies.back().target;
+            else if (old[i].end > edit.replaced.begin)
+                spans[i] = {end, end};
         }
     }
     translation.text = text + translation.text.substr(done);
     return copies;
+}
+
+// The bytes that later tokens cannot change the meaning of. A literal may go before the last marks,
+// and the last word may grow into a stand-in.
+int32_t firm_end(std::string_view text, bool has_stand_ins)
+{
+    auto end = static_cast<int32_t>(text.size());
+    auto drop = [&](auto is_loose) {
+        while (end && is_loose(code_before(text, end)))
+            end -= U8_LENGTH(code_before(text, end));
+    };
+    if (has_stand_ins)
+        drop([](UChar32 code) { return code < 0x80 && is_wordy(code); });
+    drop([](UChar32 code) { return is_space(code) || u_ispunct(code); });
+    return end;
 }
 
 } // namespace
@@ -220,39 +252,60 @@ std::vector<Copy> make_edits(const std::vector<Edit> &edits, Spelling &translati
 Carried carry_over(Spelling &translation, int32_t fixed, int32_t unknown_id,
                    const Original &original, Attention attention)
 {
-    std::vector<const Literal *> waiting;
-    for (const Literal &literal : original.literals)
-        waiting.push_back(&literal);
-    fixed = std::min(fixed, static_cast<int32_t>(translation.text.size()));
-    std::vector<Edit> edits;
-    fill_unknown(edits, waiting, translation.tokens, fixed, unknown_id, original, attention);
-    size_t filled = edits.size();
-
+    show_unknown(translation, fixed, unknown_id);
+    Plan plan(translation, fixed, unknown_id, original);
+    plan.replace_stand_ins(INT32_MAX);
+    plan.fill_by_neighbours(INT32_MAX);
+    plan.fill_by_attention(attention);
     Carried carried;
-    Placer placer(translation, original, attention);
-    std::vector<size_t> gaps = placer.gaps_of(waiting);
-    int32_t last_ordered = fixed;
-    for (size_t i = 0; i < waiting.size(); i++) {
-        if (gaps[i] == nowhere) {
-            carried.lost.push_back(waiting[i]->span);
-            continue;
-        }
-        bool keeps_order = waiting[i]->keeps_order;
-        Edit edit = placer.insertion(*waiting[i], gaps[i], keeps_order ? last_ordered : fixed);
-        int32_t at = edit.replaced.begin;
-        last_ordered = keeps_order ? at : last_ordered;
-        for (size_t j = 0; j < filled; j++) // An unknown token's text has spaces of its own.
-            if (Span span = edits[j].replaced; span.begin < at && at < span.end)
-                at = span.end;
-        edit.replaced = {at, at};
-        edits.push_back(edit);
+    std::vector<const Literal *> inserted;
+    for (const Literal *literal : plan.waiting) {
+        if (literal->may_insert)
+            inserted.push_back(literal);
+        else
+            carried.lost.push_back(literal->span);
     }
-    std::stable_sort(edits.begin(), edits.end(), [](const Edit &a, const Edit &b) {
-        return std::pair(a.replaced.begin, a.replaced.end) <
-               std::pair(b.replaced.begin, b.replaced.end);
-    });
-    carried.copies = make_edits(edits, translation);
+    plan.insert(inserted, attention);
+    carried.copies = make_edits(plan.finish(), translation);
     return carried;
+}
+
+std::string settled_text(Spelling start, int32_t fixed, int32_t unknown_id,
+                         const Original &original)
+{
+    show_unknown(start, fixed, unknown_id);
+    auto has_stand_in = [](const Literal &literal) { return !literal.stand_in.empty(); };
+    const std::vector<Literal> &all = original.literals;
+    int32_t end = firm_end(start.text, std::any_of(all.begin(), all.end(), has_stand_in));
+    Plan plan(start, fixed, unknown_id, original);
+    for (size_t row : plan.unknown) // Its right neighbour has its say too.
+        if (neighbour(start.text, start.tokens, row, 1).empty())
+            end = std::min(end, start.tokens.spans[row].begin);
+    plan.replace_stand_ins(end);
+    plan.fill_by_neighbours(end);
+    if (!plan.unknown.empty())
+        end = std::min(end, start.tokens.spans[plan.unknown[0]].begin);
+    end = firm_end(std::string_view(start.text).substr(0, end), false);
+
+    std::vector<const Literal *> pending;
+    std::copy_if(plan.waiting.begin(), plan.waiting.end(), std::back_inserter(pending),
+                 [](const Literal *literal) { return literal->may_insert; });
+    if (end <= fixed || any_is_inner(pending, original))
+        return "";
+    plan.insert(pending, {});
+    std::vector<Edit> edits = plan.finish();
+    while (!edits.empty() &&
+           (edits.back().replaced.end > end || edits.back().replaced.begin == end))
+        edits.pop_back();
+    for (const Literal *literal : pending) { // The model may yet write one that leads the source.
+        auto is_its = [&](const Edit &edit) { return edit.literal == literal; };
+        if ((literal->is_unknown || has_stand_in(*literal)) &&
+            std::any_of(edits.begin(), edits.end(), is_its))
+            return "";
+    }
+    Spelling settled = {start.text.substr(0, end), {}};
+    make_edits(edits, settled);
+    return settled.text;
 }
 
 } // namespace attn

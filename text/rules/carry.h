@@ -2,8 +2,7 @@
 #ifndef TEXT_RULES_CARRY_H
 #define TEXT_RULES_CARRY_H
 
-#include "rules/literals.h"
-#include "rules/words.h"
+#include "rules/placing.h"
 
 namespace attn
 {
@@ -17,18 +16,16 @@ struct Carried {
     std::vector<Span> lost;
 };
 
-// What the model was given.
-struct Original {
-    std::string_view text;
-    const Tokens &tokens;
-    const std::vector<Literal> &literals;
-};
-
-// A literal that the model got as an unknown token replaces the unknown token that attends to it.
-// Any other goes between the words that attend to its neighbours. Without attention weights, only
-// the two ends of the sentence can be found. The first `fixed` bytes stay first.
+// A literal replaces the copy of its stand-in, or the unknown token that stands for it. Any other
+// is inserted, if it may be. An unknown token that gets no literal keeps an empty span. The first
+// `fixed` bytes stay first.
 Carried carry_over(Spelling &translation, int32_t fixed, int32_t unknown_id,
                    const Original &original, Attention attention);
+
+// What carry_over() will start with, however this start of a translation goes on. That is nothing
+// while a literal may yet have to be inserted among its words.
+std::string settled_text(Spelling start, int32_t fixed, int32_t unknown_id,
+                         const Original &original);
 
 } // namespace attn
 

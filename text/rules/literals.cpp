@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/poll.h"
+
 namespace attn
 {
 namespace
@@ -13,7 +15,7 @@ constexpr UChar32 joiner = 0x200d;
 struct Run {
     size_t first, end;
     bool is_lost = false;
-    bool keeps_order = false;
+    bool is_tag = false, is_positional = false;
     int depth = 0;
 };
 
@@ -93,12 +95,12 @@ std::vector<Run> find_runs(const Line &line, const std::vector<bool> &unseen,
     std::vector<Run> runs;
     auto next = markup.begin();
     for (size_t first = 0, end = 0; first < line.size(); first = end) {
+        poll_at(first);
         size_t limit = next == markup.end() ? line.size() : next->first;
         if (first == limit) {
             end = next->end;
-            bool is_positional = line[first].code == '%' || line[first + 1].code == '}';
             runs.push_back(
-                {first, end, false, next->kind == markup_tag || is_positional, next->depth});
+                {first, end, false, next->kind == markup_tag, next->is_positional, next->depth});
             ++next;
             continue;
         }
@@ -148,7 +150,8 @@ std::vector<Run> merged(const Line &line, const std::vector<Run> &runs)
             continue;
         }
         result.back().end = run.end;
-        result.back().keeps_order = result.back().keeps_order || run.keeps_order;
+        result.back().is_tag = result.back().is_tag || run.is_tag;
+        result.back().is_positional = result.back().is_positional || run.is_positional;
         result.back().depth += run.depth;
     }
     for (size_t i = 0; i < result.size(); i++)
@@ -160,18 +163,9 @@ std::vector<Run> merged(const Line &line, const std::vector<Run> &runs)
 
 Literal literal_of(const Line &line, const Run &run)
 {
-    UChar32 before = code_of(line, run.first - 1);
-    UChar32 after = code_of(line, run.end);
-    Literal literal = {span_of(line, run), utf8_of(part_of(line, run.first, run.end))};
-    literal.space_before = is_space(before);
-    literal.space_after = is_space(after);
-    literal.keeps_order = run.keeps_order;
-    literal.depth = run.depth;
-    bool is_word = is_wordy(line[run.first].code);
-    if (run.depth ? run.depth < 0 && !literal.space_before : is_in_word(before) && !is_word)
-        literal.bond = Literal::Bond::left;
-    else if (run.depth ? !literal.space_after : is_in_word(after))
-        literal.bond = Literal::Bond::right;
+    Literal literal = literal_at(line, run.first, run.end, run.depth);
+    literal.is_tag = run.is_tag;
+    literal.is_positional = run.is_positional;
     return literal;
 }
 
@@ -199,6 +193,22 @@ Line without(const Line &line, const std::vector<Run> &runs)
 
 } // namespace
 
+Literal literal_at(const Line &line, size_t first, size_t end, int depth)
+{
+    UChar32 before = code_of(line, first - 1);
+    UChar32 after = code_of(line, end);
+    Literal literal = {span_of(line, {first, end}), utf8_of(part_of(line, first, end))};
+    literal.space_before = is_space(before);
+    literal.space_after = is_space(after);
+    literal.depth = depth;
+    bool is_word = is_wordy(line[first].code);
+    if (depth ? depth < 0 && !literal.space_before : is_in_word(before) && !is_word)
+        literal.bond = Literal::Bond::left;
+    else if (depth ? depth > 0 && !literal.space_after : is_in_word(after))
+        literal.bond = Literal::Bond::right;
+    return literal;
+}
+
 Unreadable take_literals(Line &line, const std::vector<bool> &unseen,
                          const std::vector<Markup> &markup, const Rules &rules)
 {
@@ -224,8 +234,9 @@ Unreadable mark_literals(const Line &line, const std::vector<bool> &unseen, cons
             continue;
         }
         found.literals.push_back(literal_of(line, run));
-        found.literals.back().is_in_word =
-            holds_together(line, run.first) || holds_together(line, run.end);
+        found.literals.back().is_unknown = true;
+        found.literals.back().may_insert =
+            !holds_together(line, run.first) && !holds_together(line, run.end);
     }
     return found;
 }

@@ -18,9 +18,14 @@ struct Literal {
     std::string text;
     Bond bond = Bond::none;
     bool space_before = false, space_after = false;
-    bool keeps_order = false; // Tags nest, and each %s takes the next argument.
-    bool is_in_word = false;  // A letter of a word that the model does get.
-    int depth = 0;            // The tags that it opens, less those that it closes.
+    bool is_tag = false;        // Tags must nest as they did.
+    bool is_positional = false; // Each %s takes the next argument, so they keep their order.
+    int depth = 0;              // The tags that it opens, less those that it closes.
+
+    // What the model gets in its place, if anything: an unknown token, or a word to copy.
+    bool is_unknown = false;
+    std::string stand_in;
+    bool may_insert = true; // If the translation has nothing that stands for it.
 };
 
 struct Unreadable {
@@ -28,11 +33,15 @@ struct Unreadable {
     std::vector<Span> lost;
 };
 
+// Characters `first` to `end` of the line, spaced as they are there.
+Literal literal_at(const Line &line, size_t first, size_t end, int depth = 0);
+
 // Takes the `unseen` characters and the `markup` out of the line. A word goes whole.
 Unreadable take_literals(Line &line, const std::vector<bool> &unseen,
                          const std::vector<Markup> &markup, const Rules &rules);
 
-// Finds the runs of `unseen` characters, for a model that gives them back as unknown tokens.
+// Finds the runs of `unseen` characters, which the model gets as unknown tokens. A letter of a word
+// that the model does get may only replace such a token.
 Unreadable mark_literals(const Line &line, const std::vector<bool> &unseen, const Rules &rules);
 
 // The spans of those runs.

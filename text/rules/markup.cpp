@@ -1,26 +1,15 @@
-// Each matcher takes the rest of a line, and returns the length of its match or 0. It sees a byte
-// for each character: the ASCII ones in lower case, and one of three classes for the others.
-#include "rules/markup.h"
+// Tries the matchers of markup/ at each place, and tells the tags that are words from the others.
+#include <map>
 
-#include <algorithm>
+#include "base/poll.h"
+#include "rules/markup/match.h"
 
 namespace attn
 {
 namespace
 {
 
-using Text = std::string_view;
-
-#define LETTERS "abcdefghijklmnopqrstuvwxyz"
-#define DIGITS "0123456789"
-#define FOREIGN "\x80" // A letter or a mark, of a script that spaces its words.
-#define UNSPACED "\x81"
-#define OTHER "\x82"
-
-constexpr Text alphanumeric = LETTERS DIGITS;
-constexpr Text in_host = LETTERS DIGITS FOREIGN "-.";
-constexpr Text in_address = LETTERS DIGITS FOREIGN "-._%+";
-constexpr size_t longest_bracketed = 512;
+using namespace markup;
 
 char class_of(UChar32 code)
 {
@@ -33,142 +22,151 @@ char class_of(UChar32 code)
     return is_unspaced(code) ? *UNSPACED : *FOREIGN;
 }
 
-bool is_at(Text text, size_t at, Text characters)
+// "\n" and "\t", as a program's strings have them.
+size_t match_escape(const Line &line, Text classes, size_t at)
 {
-    return at < text.size() && characters.find(text[at]) != Text::npos;
-}
-
-size_t skip(Text text, size_t at, Text characters)
-{
-    return std::min(text.find_first_not_of(characters, at), text.size());
-}
-
-bool starts_with(Text text, Text start)
-{
-    return text.substr(0, start.size()) == start;
-}
-
-// A name with a dot inside it.
-Text host_at(Text text, size_t at)
-{
-    Text host = text.substr(at, skip(text, at, in_host) - at);
-    host = host.substr(0, host.find_last_not_of(".-") + 1);
-    return host.find('.') != Text::npos && host[0] != '.' ? host : Text();
-}
-
-bool starts_url(Text text)
-{
-    size_t scheme = skip(text, 0, LETTERS);
-    if (scheme && starts_with(text.substr(scheme), "://"))
-        return is_at(text, scheme + 3, LETTERS DIGITS FOREIGN UNSPACED "/[");
-    if (starts_with(text, "mailto:"))
-        return is_at(text, scheme + 1, in_address);
-    Text host = host_at(text, 0);
-    Text domain = host.substr(host.rfind('.') + 1);
-    const auto domains = {"com", "org", "net", "edu", "gov", "io"};
-    return starts_with(host, "www.") || std::count(domains.begin(), domains.end(), domain);
-}
-
-// Punctuation at its end is the sentence's, as is a bracket that it did not open. Text that is
-// written without spaces goes on at once, so its letters count only where a path has just begun.
-size_t match_url(Text text)
-{
-    if (!starts_url(text))
+    if (classes[at] != '\\' || !is_at(classes, at + 1, "nrt") || !u_islower(line[at + 1].code))
         return 0;
-    size_t kept = 0;
-    int depth = 0;
-    for (size_t at = 0; at < text.size() && !is_at(text, at, " <>\"" OTHER); at++) {
-        depth += is_at(text, at, "([{") - is_at(text, at, ")]}");
-        if (depth < 0 || (is_at(text, at, UNSPACED) && !is_at(text, at - 1, "/=#" UNSPACED)))
-            break;
-        if (!is_at(text, at, ".,;:!?'"))
-            kept = at + 1;
-    }
-    return kept;
+    return 2;
 }
 
-size_t match_address(Text text)
-{
-    size_t name = skip(text, 0, in_address);
-    Text host = name && is_at(text, name, "@") ? host_at(text, name + 1) : Text();
-    return host.empty() ? 0 : name + 1 + host.size();
-}
-
-// {0}, {count:d}, ${name}, %{name} and {{ name }}.
-size_t match_braces(Text text)
-{
-    text = text.substr(0, longest_bracketed);
-    size_t open = is_at(text, 0, "$%#");
-    size_t inside = skip(text, open, "{");
-    size_t braces = inside - open;
-    size_t close = braces ? text.find_first_of(braces > 1 ? "{}" : "{} ", inside) : Text::npos;
-    return close != Text::npos && skip(text, close, "}") - close >= braces ? close + braces : 0;
-}
-
-// %s, %1$s, %-5.2f, %(name)s, %1 and %NAME%.
-size_t match_percent(Text text)
-{
-    if (!is_at(text, 0, "%"))
-        return 0;
-    size_t name = skip(text, 1 + is_at(text, 1, "("), LETTERS DIGITS "_");
-    if (name > 3 && text[1] != '(' && is_at(text, name, "%"))
-        return name + 1;
-    size_t at = is_at(text, 1, "(") && is_at(text, name, ")") ? name + 1 : 1;
-    at = skip(text, skip(text, at, DIGITS "$-+#.*"), "hlz");
-    if (is_at(text, at, "sdiufgexcpr@") && !is_at(text, at + 1, LETTERS FOREIGN))
-        return at + 1;
-    return is_at(text, 1, DIGITS) && !is_at(text, 2, alphanumeric) ? 2 : 0;
-}
-
-// After its name come only attributes, so that "a<b and c>d" has no tag.
-size_t match_tag(Text text)
-{
-    text = text.substr(0, longest_bracketed);
-    size_t name = 1 + is_at(text, 1, "/");
-    if (!is_at(text, 0, "<") || !is_at(text, name, alphanumeric))
-        return 0;
-    size_t after = skip(text, name, LETTERS DIGITS "-_:");
-    size_t close = text.find_first_of("<>", after);
-    if (!is_at(text, close, ">"))
-        return 0;
-    Text rest = text.substr(after, close - after);
-    bool has_attributes = is_at(rest, 0, " =") && rest.find('=') != Text::npos;
-    return has_attributes || skip(rest, 0, " /") == rest.size() ? close + 1 : 0;
-}
-
-Markup match(Text line, size_t at)
+Markup match_bracketed(Text line, size_t at, char before)
 {
     Text rest = line.substr(at);
-    if (size_t size = match_tag(rest))
-        return {at, at + size, markup_tag, rest[1] == '/' ? -1 : rest[size - 2] != '/'};
-    bool is_percentage = is_at(line, at - 1, DIGITS);
-    if (size_t size = std::max(match_braces(rest), is_percentage ? 0 : match_percent(rest)))
-        return {at, at + size, markup_placeholder, 0};
-    if (is_at(line, at - 1, in_address) || !is_at(rest, 0, LETTERS DIGITS FOREIGN))
-        return {at, at, markup_kinds, 0};
-    if (size_t size = match_address(rest))
-        return {at, at + size, markup_address, 0};
-    return {at, at + match_url(rest), markup_url, 0};
+    if (size_t size = match_code_span(rest))
+        return {at, at + size, markup_code};
+    if (size_t size = match_tag(rest)) {
+        bool is_alone = is_at(rest, 1, "!?") || rest[size - 2] == '/' ||
+                        is_among(" br hr img wbr ", tag_name(rest));
+        return {at, at + size, markup_tag, rest[1] == '/' ? -1 : !is_alone, false};
+    }
+    if (size_t size = match_entity(rest)) {
+        bool is_sign = starts_with(rest, "&amp;") && before == ' ';
+        return {at, at + size, markup_entity, 0, is_sign};
+    }
+    size_t size = match_placeholder(rest, before);
+    if (!size)
+        return {at, at, markup_kinds};
+    // "$HOME/bin" is a path, and "%d/%d" is not.
+    if (is_at(rest, size, "/\\") && is_at(rest, size + 1, LETTERS "._") &&
+        !(rest[size] == '\\' && rest[size + 1] == 'n'))
+        return {at, at + size + match_folders(rest.substr(size)), markup_path};
+    Text found = rest.substr(0, size);
+    return {at, at + size, markup_placeholder, 0, true, is_positional(found), is_number(found)};
+}
+
+// What starts where a word could.
+Markup match_bare(Text line, size_t at, char before)
+{
+    Text rest = line.substr(at);
+    if (is_at(rest, 0, WORDY)) {
+        if (size_t size = match_address(rest))
+            return {at, at + size, markup_address};
+        if (size_t size = match_url(rest))
+            return {at, at + size, markup_url};
+    }
+    size_t path = match_path(rest, before);
+    size_t name = match_identifier(rest, before);
+    return {at, at + std::max(path, name), path >= name ? markup_path : markup_code};
+}
+
+class Finder
+{
+  public:
+    explicit Finder(const Line &line) : line(line)
+    {
+        for (const Character &each : line)
+            classes += class_of(each.code);
+    }
+
+    std::vector<Markup> find();
+
+  private:
+    Markup match(size_t at, bool follows_markup);
+    void find_words(std::vector<Markup> &found) const;
+
+    const Line &line;
+    std::string classes;
+    std::vector<Markup> closers; // Of the Markdown that is open, the nearest last.
+};
+
+Markup Finder::match(size_t at, bool follows_markup)
+{
+    if (!closers.empty() && closers.back().first == at) {
+        Markup closer = closers.back();
+        closers.pop_back();
+        return closer;
+    }
+    Text text = Text(classes).substr(0, closers.empty() ? Text::npos : closers.back().first);
+    char before = at ? text[at - 1] : ' ';
+    if (Ends ends = match_ends(text.substr(at), before); ends.open) {
+        size_t close = at + ends.close_at;
+        closers.push_back({close, close + ends.close, markup_tag, -1, false});
+        return {at, at + ends.open, markup_tag, 1, false};
+    }
+    if (is_at(text, at, "`<[&{%$#@:\\"))
+        if (Markup found = match_bracketed(text, at, before); found.end > at)
+            return found;
+    if (size_t size = match_escape(line, text, at))
+        return {at, at + size, markup_entity, 0, false};
+    bool is_in_word = is_in(in_address, before) && !(follows_markup && before == '_');
+    if (is_in_word || is_at(text, at, " " UNSPACED OTHER) || is_in("/\\", before))
+        return {at, at, markup_kinds};
+    return match_bare(text, at, before);
+}
+
+// A tag that nothing closes, and that stands where a word would, is spoken of or is to be filled
+// in: "the <body> element", "copy <file> there".
+void Finder::find_words(std::vector<Markup> &found) const
+{
+    std::map<Text, std::vector<Markup *>> open;
+    for (Markup &each : found) {
+        if (each.kind != markup_tag || classes[each.first] != '<' || !each.depth)
+            continue;
+        std::vector<Markup *> &named = open[tag_name(Text(classes).substr(each.first))];
+        if (each.depth > 0)
+            named.push_back(&each);
+        else if (!named.empty())
+            named.pop_back();
+    }
+    for (const auto &[name, tags] : open) {
+        for (Markup *tag : tags) {
+            bool is_last = tag->end == line.size();
+            bool goes_on = tag->end + 1 < line.size() && u_islower(line[tag->end + 1].code);
+            bool starts = tag->first ? is_at(classes, tag->first - 1, " (\"'=") : goes_on;
+            if (starts && (is_last || is_at(classes, tag->end, " .,;:!?)\"'")))
+                *tag = {tag->first, tag->end, markup_tag};
+        }
+    }
+}
+
+std::vector<Markup> Finder::find()
+{
+    std::vector<Markup> found;
+    for (size_t at = 0, turn = 0; at < classes.size(); turn += 16) {
+        poll_at(turn + 15); // A match may look a long way ahead.
+        Markup markup = match(at, !found.empty() && found.back().end == at);
+        if (markup.end > at)
+            found.push_back(markup);
+        at = std::max(markup.end, at + 1);
+    }
+    find_words(found);
+    return found;
 }
 
 } // namespace
 
 std::vector<Markup> find_markup(const Line &line)
 {
-    std::string classes;
-    for (const Character &each : line)
-        classes += class_of(each.code);
-    std::vector<Markup> found;
     // Most lines have nothing that any markup needs.
-    if (classes.find_first_of("<{%:") == Text::npos && classes.find('.') + 1 >= classes.size())
-        return found;
-    for (size_t at = 0; at < classes.size();) {
-        Markup markup = match(classes, at);
-        if (markup.end > at)
-            found.push_back(markup);
-        at = std::max(markup.end, at + 1);
+    for (size_t at = 0; at < line.size(); at++) {
+        char sign = line[at].code < 0x80 ? static_cast<char>(line[at].code) : ' ';
+        bool joins = at + 1 < line.size() && !is_space(line[at + 1].code);
+        bool leads = at == 0 || !is_wordy(line[at - 1].code);
+        if (is_in("`<[&{%$@\\/*_~(", sign) || (joins && is_in(leads ? ".:-" : ".:", sign)))
+            return Finder(line).find();
     }
-    return found;
+    return {};
 }
 
 } // namespace attn

@@ -1,9 +1,12 @@
 text_shared_sources += files(
   '../base/unicode.cpp',
+  'abbreviations.cpp',
   'capitals.cpp',
-  'carry.cpp',
-  'literals.cpp',
   'markup.cpp',
+  'markup/code.cpp',
+  'markup/locations.cpp',
+  'markup/placeholders.cpp',
+  'markup/tags.cpp',
   'respelling.cpp',
   'rules.cpp',
   'sentences.cpp',
@@ -12,6 +15,12 @@ text_shared_sources += files(
 text_sources += files(
   '../run/align.cpp',
   '../run/evidence.cpp',
+  '../run/old_source.cpp',
   '../run/paths.cpp',
   '../run/source.cpp',
+  'carry.cpp',
+  'cutter.cpp',
+  'literals.cpp',
+  'placing.cpp',
+  'stand_ins.cpp',
 )

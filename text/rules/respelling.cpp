@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/poll.h"
+
 namespace attn
 {
 
@@ -83,6 +85,7 @@ Line Respeller::respell(const Line &line, std::vector<Span> &respelt) const
     Line result;
     result.reserve(line.size());
     for (const Character &each : line) {
+        poll_at(result.size());
         Line other = rules.has_seen(each.code) ? Line() : seen_form(each);
         if (other.empty()) {
             result.push_back(each);

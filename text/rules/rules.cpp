@@ -38,11 +38,12 @@ namespace
 {
 
 using KnownMarkup = decltype(Rules::known_markup);
-using Abbreviations = decltype(Rules::abbreviations);
+using WordSet = decltype(Rules::abbreviations);
 
 const char *const switch_names[] = {"no", "yes"};
 const char *const line_names[] = {"unknown", "sentences", "paragraphs"};
-const char *const markup_names[markup_kinds] = {"url", "address", "placeholder", "tag"};
+const char *const markup_names[markup_kinds] = {"url",    "address", "placeholder", "tag",
+                                                "entity", "code",    "path"};
 
 struct Invalid : std::exception {
 };
@@ -77,6 +78,16 @@ void read(std::string_view text, bool &value)
     value = index_of(text, switch_names);
 }
 
+std::string written(std::optional<bool> value)
+{
+    return value ? written(*value) : "";
+}
+
+void read(std::string_view text, std::optional<bool> &value)
+{
+    read(text, value.emplace());
+}
+
 std::string written(int32_t value)
 {
     return std::to_string(value);
@@ -99,7 +110,7 @@ void read(std::string_view text, Rules::Lines &value)
     value = static_cast<Rules::Lines>(index_of(text, line_names));
 }
 
-std::string written(const Abbreviations &words)
+std::string written(const WordSet &words)
 {
     std::string text;
     for (const std::string &word : words)
@@ -107,7 +118,7 @@ std::string written(const Abbreviations &words)
     return text;
 }
 
-void read(std::string_view text, Abbreviations &words)
+void read(std::string_view text, WordSet &words)
 {
     while (!text.empty())
         words.emplace(take_until(text, ' '));
@@ -171,8 +182,11 @@ template <typename AnyRules, typename Visit> void for_each_field(AnyRules &rules
     visit("max-length-ratio", rules.max_length_ratio);
     visit("lines", rules.lines);
     visit("abbreviations", rules.abbreviations);
-    visit("lower", rules.lowers);
-    visit("carry", rules.carries);
+    visit("letterless", rules.letterless);
+    visit("prefix-apart", rules.prefix_apart);
+    visit("split", rules.split);
+    visit("lower", rules.lower);
+    visit("carry", rules.carry);
     visit("known-markup", rules.known_markup);
     visit("source-scripts", rules.scripts[0]);
     visit("target-scripts", rules.scripts[1]);
@@ -181,8 +195,11 @@ template <typename AnyRules, typename Visit> void for_each_field(AnyRules &rules
 
 } // namespace
 
-std::string write_rules(const Rules &rules)
+std::string write_rules(const Rules &given)
 {
+    Rules rules = given;
+    if (rules.lowers)
+        rules.lower = true;
     const Rules defaults;
     std::map<std::string_view, std::string> implied;
     for_each_field(defaults,

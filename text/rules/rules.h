@@ -4,6 +4,7 @@
 
 #include <bitset>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "rules/markup.h"
@@ -40,9 +41,12 @@ struct Rules {
 
     Lines lines = Lines::unknown; // What each line of the training text was.
     std::set<std::string, std::less<>> abbreviations;
-    bool lowers = false;
+    std::optional<bool> letterless; // Whether it had lines with no letter to translate.
+    bool prefix_apart = false;      // Whether it had a word's boundary after any source prefix.
 
-    bool carries = false;
+    std::optional<bool> split, lower, carry; // Unless they are left to suit the model.
+    bool lowers = false, carries = false;    // Not stored; being replaced by those.
+
     std::vector<UChar32> alphabet; // The source's, sorted. If empty, the tokenizer decides.
     std::bitset<markup_kinds> known_markup;
     Scripts scripts[2];
@@ -50,7 +54,8 @@ struct Rules {
     bool has_seen(UChar32 code) const;
 };
 
-// The asset: lines NAME=VALUE, for the fields that differ from their defaults.
+// The asset: lines NAME=VALUE, for the fields that differ from their defaults. Of two lines for a
+// field that is not a list, the later holds.
 std::string write_rules(const Rules &rules);
 Rules read_rules(std::string_view text);
 

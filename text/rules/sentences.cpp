@@ -46,28 +46,6 @@ std::u16string disguised(const Line &line, const std::vector<Markup> &markup)
     return text;
 }
 
-bool is_listed(std::string_view list, Line word)
-{
-    for (Character &each : word)
-        each.code = u_tolower(each.code);
-    return list.find(" " + utf8_of(word) + " ") != std::string_view::npos;
-}
-
-// The lists serve where the training text taught nothing better.
-bool is_abbreviation(const Line &word, bool is_cased, const Rules &rules)
-{
-    constexpr std::string_view titles = " mr mrs ms dr prof st mt jr sr sra srta sig mme mlle mm "
-                                        "hr fr gen gov sen rev capt col lt sgt nr ";
-    if (word.empty())
-        return false;
-    // An initial, or the last of several as in "U.S." or "p.m.".
-    bool is_last_alone = word.size() == 1 || word[word.size() - 2].code == '.';
-    if (is_last_alone && u_hasBinaryProperty(word.back().code, UCHAR_CASED))
-        return word.size() > 1 || word[0].code != 'I';
-    return rules.abbreviations.count(utf8_of(word)) || is_listed(" vs cf ca approx bzw ", word) ||
-           ((!is_cased || u_isupper(word[0].code)) && is_listed(titles, word));
-}
-
 // "1." heads an item of a list. `first` is where the sentence began.
 bool is_numbering(const Line &line, size_t first, size_t end)
 {
@@ -76,7 +54,7 @@ bool is_numbering(const Line &line, size_t first, size_t end)
 }
 
 bool is_break(const Line &line, std::u16string_view shown, size_t first, size_t at,
-              const Rules &rules)
+              const Abbreviations &abbreviations, const Rules &rules)
 {
     UChar32 before = line[at - 1].code;
     bool at_tag = before == '>' || line[at].code == '<';
@@ -84,13 +62,14 @@ bool is_break(const Line &line, std::u16string_view shown, size_t first, size_t 
         return false;
     constexpr size_t most_marks = 64;
     size_t next = at;
-    while (!is_wordy(line[next].code) && next < at + most_marks)
+    while (next + 1 < line.size() && !is_wordy(shown[next]) && next < at + most_marks)
         next++;
+    if (!is_wordy(shown[next]) || u_islower(shown[next]))
+        return false;
     Line word = stopped_word(line, at);
-    bool is_cased = u_isupper(line[next].code);
-    return is_wordy(line[next].code) && !u_islower(shown[next]) &&
-           !is_abbreviation(word, is_cased, rules) &&
-           (word.empty() || !is_numbering(line, first, at));
+    return word.empty() ||
+           !(is_numbering(line, first, at) || rules.abbreviations.count(utf8_of(word)) ||
+             abbreviations.goes_on(line, word, next));
 }
 
 } // namespace
@@ -119,7 +98,7 @@ std::vector<size_t> Splitter::breaks(const Line &line, const Rules &rules) const
     size_t first = 0;
     for (int32_t at = ubrk_next(iterator.get()); at != UBRK_DONE && static_cast<size_t>(at) < end;
          at = ubrk_next(iterator.get())) {
-        if (is_break(line, shown, first, at, rules))
+        if (is_break(line, shown, first, at, abbreviations, rules))
             found.push_back(at);
         first = at;
     }
@@ -134,8 +113,7 @@ Line stopped_word(const Line &line, size_t end)
         return {};
     size_t first = end;
     while (first && (is_wordy(line[first - 1].code) || is_attached(line[first - 1].code) ||
-                     line[first - 1].code == '.' || line[first - 1].code == '\'' ||
-                     line[first - 1].code == 0x2019))
+                     line[first - 1].code == '.' || is_apostrophe(line[first - 1].code)))
         first--;
     return part_of(line, first, end);
 }

@@ -6,6 +6,7 @@
 
 #include <unicode/ubrk.h>
 
+#include "rules/abbreviations.h"
 #include "rules/rules.h"
 
 namespace attn
@@ -31,6 +32,7 @@ class Splitter
 
     // Each use takes a copy. Opening one takes ICU's locks, which a forked child may find held.
     Iterator original;
+    Abbreviations abbreviations;
 };
 
 // The word before `end` without its full stop, or nothing if it has no full stop.

@@ -1,38 +1,44 @@
 #include "run/source.h"
 
 #include <algorithm>
-#include <utility>
 
-#include "base/failure.h"
+#include "base/poll.h"
 #include "rules/capitals.h"
+#include "rules/stand_ins.h"
 
 namespace attn
 {
 namespace
 {
 
-bool applies(int32_t rule, bool suits_model)
+Reading with_stored(Reading reading, const Rules &rules)
 {
-    return rule == ATTN_TEXT_AUTO ? suits_model : rule == ATTN_TEXT_ON;
+    auto fill = [&](int32_t &rule, std::optional<bool> stored) {
+        if (rule == ATTN_TEXT_AUTO && stored && !reading.is_forced)
+            rule = *stored ? ATTN_TEXT_ON : ATTN_TEXT_OFF;
+    };
+    fill(reading.split, rules.split);
+    fill(reading.lower, rules.lower);
+    fill(reading.carry, rules.carry);
+    return reading;
 }
 
-// The ">>fra<<" that a line starts with, or nothing.
-std::string language_code(const Line &line)
+// A model that takes paragraphs still cannot write their line breaks, so it gets them one by one,
+// unless the caller asks for the whole text.
+Cuts cuts_of(const Reading &asked, const Rules &rules)
 {
-    constexpr size_t longest = 32;
-    std::string start = utf8_of(part_of(line, 0, std::min(longest, line.size())));
-    size_t close = start.find("<<");
-    return start.rfind(">>", 0) == 0 && close != std::string::npos ? start.substr(0, close + 2)
-                                                                   : "";
+    int32_t split = with_stored(asked, rules).split;
+    if (split == ATTN_TEXT_ON)
+        return Cuts::sentences;
+    if (asked.generates || asked.split == ATTN_TEXT_OFF)
+        return Cuts::none;
+    bool takes_paragraphs = split == ATTN_TEXT_OFF || rules.lines == Rules::Lines::paragraphs;
+    return takes_paragraphs ? Cuts::lines : Cuts::sentences;
 }
 
-Line without_margins(const Line &line, size_t first, size_t end)
+bool is_pretrained(const attn_translator &translator)
 {
-    while (first < end && is_space(line[first].code))
-        first++;
-    while (first < end && is_space(line[end - 1].code))
-        end--;
-    return part_of(line, first, end);
+    return asset_of(translator.model.get(), "pretrained.family").has_value();
 }
 
 std::vector<Span> unknown_spans(const Tokens &tokens, const Tokenizer &tokenizer)
@@ -109,93 +115,127 @@ void restore_literals(Sentence &sentence, const Line &written)
     sentence.respelt = respelt;
 }
 
-class Reader
+// Whether the model gets a word that is neither lost nor a literal's mark.
+bool has_own_word(const Line &line, const Sentence &sentence)
 {
-  public:
-    Reader(const Call &call, const Lead &lead)
-        : settings(call.settings), translator(call.translator), rules(translator.rules),
-          tokenizer(translator.tokenizer(ATTN_TEXT_SOURCE)), lead(lead)
-    {
-    }
-
-    Sentence read(const Line &written) const;
-
-  private:
-    void carry(Sentence &sentence, Line &line, std::vector<Markup> &markup) const;
-    void report(Sentence &sentence, const Line &line) const;
-
-    const Settings &settings;
-    const attn_translator &translator;
-    const Rules &rules;
-    const Tokenizer &tokenizer;
-    const Lead &lead;
-};
-
-// Notes what the model gets and cannot read.
-void Reader::report(Sentence &sentence, const Line &line) const
-{
-    std::vector<Span> unknown = unknown_spans(sentence.tokens, tokenizer);
-    for (Span span : spans_of_runs(line, find_unseen(line, unknown, rules)))
-        sentence.lost.push_back(span);
+    auto literal = sentence.literals.begin();
+    auto lost = sentence.lost.begin();
+    auto holds = [](Span outer, Span inner) { return outer.begin <= inner.begin; };
+    return std::any_of(line.begin(), line.end(), [&](const Character &each) {
+        while (literal != sentence.literals.end() && literal->span.end < each.span.end)
+            ++literal;
+        while (lost != sentence.lost.end() && lost->end < each.span.end)
+            ++lost;
+        return is_wordy(each.code) && !(lost != sentence.lost.end() && holds(*lost, each.span)) &&
+               !(literal != sentence.literals.end() && holds(literal->span, each.span));
+    });
 }
 
-// Leaves in `line` what is for the model to translate, and in `markup` what is among that.
-void Reader::carry(Sentence &sentence, Line &line, std::vector<Markup> &markup) const
+template <typename Item> void append(std::vector<Item> &all, const std::vector<Item> &more)
 {
-    // A pretrained model has met unknown tokens, and copies them. Ours never have.
-    bool keeps_unknown = translator.family != Family::own && settings.carry == ATTN_TEXT_AUTO;
+    all.insert(all.end(), more.begin(), more.end());
+}
+
+// Two lists in order, as one. A literal that lies within one of `outer` is part of that.
+std::vector<Literal> joined(std::vector<Literal> outer, const std::vector<Literal> &more)
+{
+    append(outer, more);
+    std::stable_sort(outer.begin(), outer.end(), [](const Literal &a, const Literal &b) {
+        return a.span.begin < b.span.begin;
+    });
+    auto holds = [](const Literal &a, const Literal &b) { return b.span.end <= a.span.end; };
+    outer.erase(std::unique(outer.begin(), outer.end(), holds), outer.end());
+    return outer;
+}
+
+} // namespace
+
+Sentences::Sentences(const attn_translator &translator, const Reading &reading, const Lead &lead,
+                     std::string_view text, int32_t start)
+    : translator(translator), rules(translator.rules),
+      tokenizer(translator.tokenizer(ATTN_TEXT_SOURCE)), lead(lead),
+      reading(with_stored(reading, rules)), text(text),
+      cutter(translator.splitter, rules, text, start, cuts_of(reading, rules))
+{
+}
+
+// To a model that translates, a line break within a sentence is a space.
+Line Sentences::line_of(Span span) const
+{
+    Line line = characters_of(text, span);
+    if (rules.normalizes)
+        return normalized(line);
+    if (reading.generates || span.of(text).find('\n') == std::string_view::npos)
+        return line;
+    return with_single_spaces(std::move(line));
+}
+
+// A model that was trained here, and does not say on what, may be one that spells numbers.
+bool Sentences::passes_through(const Line &line) const
+{
+    bool was_trained =
+        !is_pretrained(translator) || asset_of(translator.model.get(), "training.recipe");
+    return !reading.generates && !has_letter(line) && !rules.letterless.value_or(was_trained);
+}
+
+// Leaves in `line` what is for the model to translate. A pretrained model has met unknown tokens
+// and strange names, and copies them. One that was trained from nothing can do neither.
+void Sentences::take_out(Sentence &sentence, Line &line, std::vector<Markup> markup) const
+{
+    bool copies = is_pretrained(translator);
+    std::vector<Literal> stand_ins = copies ? put_stand_ins(line, markup) : std::vector<Literal>();
+    // A vocabulary of whole words has no token for the word mark alone, and has met unknown ones.
+    bool has_met_unknown = copies || tokenizer.find("\u2581") == tokenizer.unknown_id();
     std::vector<Span> unknown;
-    if (rules.alphabet.empty()) {
-        sentence.tokens = lead.encode(line);
-        unknown = unknown_spans(sentence.tokens, tokenizer);
-    }
-    std::vector<bool> unseen = find_unseen(line, unknown, rules);
-    Unreadable found;
-    if (keeps_unknown) {
-        found = mark_literals(line, unseen, rules);
-        size_t kept = 0;
-        for (size_t i = 0; i < line.size(); i++)
-            if (!unseen[i])
-                line[kept++] = line[i];
-        line.resize(kept);
-    } else {
-        found = take_literals(line, unseen, markup, rules);
-        markup.clear();
-        sentence.tokens = lead.encode(line);
-    }
-    sentence.literals = std::move(found.literals);
+    if (rules.alphabet.empty() && (reading.carry == ATTN_TEXT_ON || !has_met_unknown))
+        unknown = unknown_spans(lead.encode(line), tokenizer);
+    Unreadable found = take_literals(line, find_unseen(line, unknown, rules), markup, rules);
+    sentence.literals = joined(std::move(found.literals), stand_ins);
     sentence.lost = std::move(found.lost);
 }
 
-Sentence Reader::read(const Line &written) const
+// What the model gets and cannot read is lost, unless it can be put back.
+void Sentences::note_unknown(Sentence &sentence, const Line &line) const
+{
+    std::vector<bool> unseen = find_unseen(line, unknown_spans(sentence.tokens, tokenizer), rules);
+    if (reading.carry == ATTN_TEXT_OFF) {
+        append(sentence.lost, spans_of_runs(line, unseen));
+        return;
+    }
+    Unreadable found = mark_literals(line, unseen, rules);
+    for (Literal &literal : found.literals)
+        literal.may_insert = literal.may_insert && !reading.generates;
+    sentence.literals = joined(std::move(sentence.literals), found.literals);
+    append(sentence.lost, found.lost);
+    std::sort(sentence.lost.begin(), sentence.lost.end(),
+              [](Span a, Span b) { return a.begin < b.begin; });
+}
+
+Sentence Sentences::read(const Line &written) const
 {
     Sentence sentence;
     Line line = written;
-    if (applies(settings.lower, rules.lowers) && is_in_capitals(line) &&
+    if (reading.lower == ATTN_TEXT_ON && is_in_capitals(line) &&
         restore_case(line, tokenizer, rules))
         sentence.flags |= ATTN_TEXT_LOWERED;
-    bool carries = applies(settings.carry, rules.carries);
+    bool carries =
+        reading.carry == ATTN_TEXT_AUTO ? !reading.generates : reading.carry == ATTN_TEXT_ON;
     if (carries && !rules.alphabet.empty())
         line = translator.respeller.respell(line, sentence.respelt);
-
-    std::vector<Markup> markup = strange_markup(line, rules);
-    for (const Markup &each : markup)
-        sentence.watched.push_back({line[each.first].span.begin, line[each.end - 1].span.end});
     if (carries)
-        carry(sentence, line, markup);
-    else
-        sentence.tokens = lead.encode(line);
-    if (markup.empty())
-        sentence.watched.clear();
+        take_out(sentence, line, strange_markup(line, rules));
+    else if (!reading.generates)
+        for (const Markup &each : strange_markup(line, rules))
+            sentence.watched.push_back({line[each.first].span.begin, line[each.end - 1].span.end});
+    sentence.tokens = lead.encode(line);
+    note_unknown(sentence, line);
 
-    auto is_word = [](const Character &each) { return is_wordy(each.code); };
-    if (!(sentence.literals.empty() && sentence.lost.empty()) &&
-        std::none_of(line.begin(), line.end(), is_word)) {
+    if (carries && !(sentence.literals.empty() && sentence.lost.empty()) &&
+        !has_own_word(line, sentence)) {
         copy_whole(sentence, written);
         return sentence;
     }
     restore_literals(sentence, written);
-    report(sentence, line);
     // A tokenizer may make nothing of some characters.
     const std::vector<bool> &textual = sentence.tokens.textual;
     if (std::count(textual.begin(), textual.end(), true) == 0) {
@@ -205,80 +245,36 @@ Sentence Reader::read(const Line &written) const
     return sentence;
 }
 
-} // namespace
-
-Lead::Lead(const attn_translator &translator, std::string_view prefix_text, Line &line)
-    : translator(translator), prefix(characters_of(prefix_text))
+std::optional<Sentence> Sentences::next()
 {
-    if (translator.family != Family::marian)
-        return;
-    const Tokenizer &tokenizer = translator.tokenizer(ATTN_TEXT_SOURCE);
-    for (Line *each : {&prefix, &line}) { // The line's own replaces the prefix's.
-        std::string code = language_code(*each);
-        if (code.empty())
+    while (!cutter.is_done()) {
+        poll();
+        gap = {gap.empty() ? cutter.gap().begin : gap.begin, cutter.gap().end};
+        Part part = cutter.next();
+        Span start = start_of(text, part.span, reading.most_bytes);
+        Sentence sentence;
+        if (start.end < part.span.end && !reading.truncates && !part.is_code) {
+            sentence.flags = ATTN_TEXT_TOO_LONG;
+        } else if (Line line = part.is_code ? Line() : line_of(start);
+                   part.is_code || (!is_blank(line) && passes_through(line))) {
+            sentence.literals = {{part.span, std::string(part.span.of(text))}};
+        } else if (is_blank(line) && start.end == part.span.end) {
             continue;
-        if (tokenizer.find(code) != tokenizer.unknown_id()) {
-            language = tokenizer.find(code);
-            *each = part_of(*each, characters_of(code).size(), each->size());
-        } else if (each == &prefix) {
-            throw Failure(ATTN_INVALID_ARGUMENT,
-                          "the source prefix: " + code + " is not among the model's languages");
+        } else {
+            sentence = is_blank(line) ? Sentence() : read(line);
+            sentence.is_cut = start.end < part.span.end;
+            if (sentence.is_cut)
+                sentence.lost.push_back({start.end, part.span.end});
         }
+        sentence.span = part.span;
+        if (!is_first && gap.of(text).find('\n') != std::string_view::npos)
+            sentence.gap = gap.of(text);
+        sentence.flags |= is_first && cutter.is_done() ? 0 : ATTN_TEXT_SPLIT;
+        is_first = false;
+        gap = {};
+        return sentence;
     }
-}
-
-Tokens Lead::encode(const Line &sentence) const
-{
-    int32_t begin = sentence.empty() ? 0 : sentence.front().span.begin;
-    int32_t end = sentence.empty() ? 0 : sentence.back().span.end;
-    Line line;
-    for (const Character &each : prefix)
-        line.push_back({each.code, {begin, begin}});
-    line.insert(line.end(), sentence.begin(), sentence.end());
-    if (translator.rules.normalizes && !prefix.empty())
-        line = normalized(line);
-
-    Tokens tokens;
-    if (language >= 0)
-        tokens.add(language, {begin, begin}, false);
-    tokens.append(translator.tokenizer(ATTN_TEXT_SOURCE).encode(line));
-    for (size_t i = 0; !prefix.empty() && i < tokens.size() && tokens.spans[i].end == begin; i++)
-        tokens.textual[i] = false;
-    tokens.add(translator.end_id(ATTN_TEXT_SOURCE), {end, end}, false);
-    return tokens;
-}
-
-std::vector<Sentence> sentences_of(const Call &call, std::string_view text)
-{
-    const attn_translator &translator = call.translator;
-    Rules::Lines lines = translator.rules.lines;
-    Line line = translator.read(text);
-    Lead lead(translator, call.settings.prefix, line);
-    if (is_blank(line))
-        return {};
-
-    bool splits = applies(call.settings.split, lines == Rules::Lines::sentences);
-    bool doubts = call.settings.split == ATTN_TEXT_AUTO && lines == Rules::Lines::unknown;
-    std::vector<size_t> breaks;
-    if (splits || doubts)
-        breaks = translator.splitter.breaks(line, translator.rules);
-    Reader reader(call, lead);
-    if (!splits || breaks.empty()) {
-        std::vector<Sentence> whole = {reader.read(line)};
-        whole[0].flags |= breaks.empty() ? 0 : ATTN_TEXT_UNSPLIT;
-        return whole;
-    }
-    std::vector<Sentence> sentences;
-    breaks.push_back(line.size());
-    size_t first = 0;
-    for (size_t end : breaks) {
-        Line part = without_margins(line, std::exchange(first, end), end);
-        if (is_blank(part))
-            continue;
-        sentences.push_back(reader.read(part));
-        sentences.back().flags |= ATTN_TEXT_SPLIT;
-    }
-    return sentences;
+    return std::nullopt;
 }
 
 } // namespace attn

@@ -2,37 +2,62 @@
 #ifndef TEXT_RUN_SOURCE_H
 #define TEXT_RUN_SOURCE_H
 
-#include "run/call.h"
+#include "rules/cutter.h"
+#include "rules/literals.h"
+#include "run/old_source.h"
+#include "translator.h"
 
 namespace attn
 {
 
+// How a request wants its source read.
+struct Reading {
+    int32_t split = ATTN_TEXT_AUTO, lower = ATTN_TEXT_AUTO, carry = ATTN_TEXT_AUTO;
+    bool generates = false;       // Then no rule applies unless it is asked for, or stored.
+    bool is_forced = false;       // Generating was asked for, so the stored choices do not count.
+    size_t most_bytes = SIZE_MAX; // A longer sentence is ATTN_TEXT_TOO_LONG, and is not read.
+    bool truncates = false;       // Unless this has its start read.
+};
+
 struct Sentence {
     uint32_t flags = 0;
-    Tokens tokens; // None if nothing is left for the model.
+    Span span;
+    bool is_cut = false; // Only its start was read, and the rest is in `lost`.
+    std::string gap;     // The white space before it, if that has a line break.
+    Tokens tokens;       // None if nothing is left for the model.
     std::vector<Literal> literals;
     std::vector<Span> respelt, lost;
     std::vector<Span> watched; // Markup that the model gets, and is lost unless it comes out too.
 };
 
-// What goes before each sentence of a source.
-class Lead
+// Reads a text from byte `start`, a sentence at a time, and polls as it goes. The translator, the
+// lead and the text must outlive it.
+class Sentences
 {
   public:
-    // Takes Marian's ">>fra<<" off the line, if it has that.
-    Lead(const attn_translator &translator, std::string_view prefix, Line &line);
+    Sentences(const attn_translator &translator, const Reading &reading, const Lead &lead,
+              std::string_view text, int32_t start);
 
-    // The tokens of the lead and of a sentence, and the end token.
-    Tokens encode(const Line &sentence) const;
+    // Nothing after the last. A blank text has none.
+    std::optional<Sentence> next();
 
   private:
-    const attn_translator &translator;
-    Line prefix;
-    int32_t language = -1;
-};
+    Line line_of(Span span) const;
+    bool passes_through(const Line &line) const;
+    Sentence read(const Line &written) const;
+    void take_out(Sentence &sentence, Line &line, std::vector<Markup> markup) const;
+    void note_unknown(Sentence &sentence, const Line &line) const;
 
-// None if the source is blank.
-std::vector<Sentence> sentences_of(const Call &call, std::string_view text);
+    const attn_translator &translator;
+    const Rules &rules;
+    const Tokenizer &tokenizer;
+    const Lead &lead;
+    Reading reading; // With the stored choices in place of ATTN_TEXT_AUTO.
+    std::string_view text;
+    Cutter cutter;
+    Span gap; // From the last sentence that was given.
+    bool is_first = true;
+};
 
 } // namespace attn
 

@@ -1,0 +1,126 @@
+// What a program will replace: the fields of printf, of templates and of shells.
+#include "rules/markup/match.h"
+
+namespace attn::markup
+{
+
+// {0}, {count:d}, ${name}, %{name}, {{ name }}, {% tag %} and {n, plural, one {...} other {...}}.
+static size_t match_braces(Text text)
+{
+    size_t open = is_at(text, 0, "$%#@");
+    size_t size = match_nested(text.substr(open), "{}");
+    return size ? open + size : 0;
+}
+
+// %s, %1$s, %-5.2f, %(name)s, %<name>d, %#@name@, %Y, %1, %L1, %NAME% and %%.
+static size_t match_percent(Text text)
+{
+    text = text.substr(0, longest_markup);
+    if (size_t size = is_at(text, 1, "%") ? 2 : match_between(text, "%#@", "@"))
+        return size;
+    size_t name = skip(text, 1, in_name);
+    if (name > 3 && is_at(text, name, "%") && !is_at(text, name + 1, LETTERS))
+        return name + 1;
+    size_t key = std::max(match_nested(text.substr(1), "()"), match_nested(text.substr(1), "<>"));
+    size_t at = skip(text, 1 + key, DIGITS "$-+#.*'");
+    size_t letters = skip(text, at, LETTERS) - at;
+    size_t sized = skip(text, at, "hlzjtq");
+    if (is_at(text, sized, "sdiufgexo@")) // A unit may follow, as in "%dpx".
+        return letters > 3 && !key && at == 1 ? at + letters : sized + 1;
+    if (letters && at == 1 + key) // A name, as in "%count" and "%L1", or a part of a date.
+        return skip(text, at, in_name);
+    if (letters == 1)
+        return at + 1;
+    size_t digits = skip(text, 1, DIGITS);
+    return digits > 1 && digits <= 3 && !is_at(text, digits, LETTERS) ? digits : 0;
+}
+
+// "$1" is an argument, unless it reads as a price.
+static bool is_price(Text text)
+{
+    size_t end = skip(text, 1, DIGITS);
+    if (end > 2 || is_at(text, end, LETTERS) ||
+        (is_at(text, end, ".,-") && is_at(text, end + 1, DIGITS)))
+        return true;
+    Text next = text.substr(skip(text, end, " "));
+    return is_among(" million billion trillion thousand per a an each ",
+                    next.substr(0, skip(next, 0, LETTERS)));
+}
+
+// $HOME, $name$, $env:PATH, $(command), $1 and $@.
+static size_t match_dollar(Text text)
+{
+    if (is_at(text, 1, "@?#*"))
+        return 2;
+    if (is_at(text, 1, DIGITS))
+        return is_price(text) ? 0 : 2;
+    if (size_t size = match_nested(text.substr(1), "()"))
+        return 1 + size;
+    size_t end = skip(text, starts_with(text, "$env:") ? 5 : 1, in_name);
+    return end > 1 ? end + (is_at(text, end, "$") && !is_at(text, end + 1, in_name)) : 0;
+}
+
+// :name, :emoji:, @name and @string/name.
+static size_t match_sigil(Text text)
+{
+    size_t end = skip(text, 1, in_name);
+    if (!is_at(text, 1, LETTERS "_") || end < 3 || is_at(text, end, FOREIGN))
+        return 0;
+    return end + (is_at(text, end, text.substr(0, 1)) && !is_at(text, end + 1, in_name));
+}
+
+size_t match_placeholder(Text text, char before)
+{
+    if (size_t size = match_braces(text))
+        return size;
+    switch (text[0]) {
+    case '%':
+        return is_in(DIGITS, before) && !is_at(text, 1, "%") ? 0 : match_percent(text);
+    case '$':
+        return is_in(WORDY, before) && is_at(text, 1, DIGITS) ? 0 : match_dollar(text);
+    case ':':
+    case '@':
+        return is_in(" (\"'", before) ? match_sigil(text) : 0;
+    case '<':
+        return match_between(text, "<%", "%>");
+    case '[':
+        return match_between(text, "[[", "]]");
+    case '\\':
+        return is_at(text, 1, "(") && match_nested(text.substr(1), "()")
+                   ? 1 + match_nested(text.substr(1), "()")
+                   : 0;
+    default:
+        return 0;
+    }
+}
+
+bool is_positional(Text placeholder)
+{
+    if (placeholder[0] == '{')
+        return is_at(placeholder, 1, "}:!");
+    return placeholder[0] == '%' && placeholder.find_first_of("$({<_") == Text::npos &&
+           is_in("sdiufgexocpr@", placeholder.back()) &&
+           placeholder.size() - skip(placeholder, 1, DIGITS "-+#.*'hlzjtq") == 1;
+}
+
+bool is_number(Text placeholder)
+{
+    size_t size = placeholder.size();
+    size_t type = size - 1 - (placeholder.back() == '}');
+    bool is_typed = placeholder[0] == '%' ? placeholder[1] != '{' && placeholder.back() != '%'
+                                          : placeholder.find(':') != Text::npos;
+    if (is_typed && is_at(placeholder, type, "diuf") &&
+        (size <= 4 || !is_at(placeholder, type - 1, "abcefgikmnoprstuvwxy")))
+        return true;
+    constexpr Text numbers = " n count num number total size amount min max limit percent seconds "
+                             "minutes hours days ";
+    for (size_t at = 0; at < size; at++) {
+        size_t end = skip(placeholder, at, LETTERS);
+        if (end > at && is_among(numbers, placeholder.substr(at, end - at)))
+            return true;
+        at = end;
+    }
+    return placeholder.find("count}") != Text::npos;
+}
+
+} // namespace attn::markup

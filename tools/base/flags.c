@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    HELP_INDENT = 28,
-    HELP_WIDTH = 80
-};
+#include "base/foreign.h"
 
 static const struct flag *find(const struct flag_group *groups, struct text name, void **field)
 {
@@ -83,7 +80,7 @@ static bool store(const struct flag *flag, void *field, const char *value)
     }
 }
 
-static void list_choices(const struct flag *flag, struct buffer *text)
+void flag_list_choices(const struct flag *flag, struct buffer *text)
 {
     for (const char *const *choice = flag->choices; *choice; choice++)
         buffer_printf(text, "%s%s", choice == flag->choices ? "" : (choice[1] ? ", " : " or "),
@@ -94,7 +91,7 @@ static _Noreturn void refuse_value(const struct flag *flag, const char *value)
 {
     static struct buffer wanted;
     if (flag->kind == FLAG_CHOICE)
-        list_choices(flag, &wanted);
+        flag_list_choices(flag, &wanted);
     else if (flag->kind == FLAG_STRING || flag->kind == FLAG_LIST)
         buffer_printf(&wanted, "a value");
     else if (flag->kind == FLAG_TEXT)
@@ -103,14 +100,30 @@ static _Noreturn void refuse_value(const struct flag *flag, const char *value)
         buffer_printf(&wanted, "a whole number from 0 to %" PRIu64, UINT64_MAX);
     else
         buffer_printf(&wanted, "a %snumber from %.15g to %.15g",
-                      flag->kind == FLAG_FLOAT ? "" : "whole ", flag->least, flag->most);
-    die_of_usage("--%s takes %s, not '%s'", flag->name, wanted.bytes, value);
+                      flag->kind >= FLAG_FLOAT ? "" : "whole ", flag->least, flag->most);
+    die_of_usage("--%s takes %s, not '%s'%s%s", flag->name, wanted.bytes, value,
+                 flag->hint ? "; " : "", flag->hint ? flag->hint : "");
 }
 
 /* The NAME of --NAME or --NAME=VALUE. */
 static struct text name_in(const char *word)
 {
     return (struct text){word + 2, strcspn(word + 2, "=")};
+}
+
+static _Noreturn void refuse_name(const struct command_line *line, const struct flag_group *groups,
+                                  const char *word, struct text name)
+{
+    static struct buffer dashed;
+    buffer_append(&dashed, name);
+    for (char *at = dashed.bytes; (at = strchr(at, '_'));)
+        *at = '-';
+    const char *ours = our_flag_name(buffer_text(&dashed));
+    ours = ours ? ours : dashed.bytes;
+    void *field = NULL;
+    if (find(groups, text_of(ours), &field))
+        die_of_usage("unknown option '%s'; here it is --%s", word, ours);
+    die_of_usage("unknown option '%s'; see 'attn %s --help'", word, line->command);
 }
 
 /* Stores the flag at words[at], and returns how many words it took. */
@@ -124,7 +137,7 @@ static int parse_flag(const struct command_line *line, const struct flag_group *
     if (negated)
         flag = find(groups, text_after(name, 3), &field);
     if (!flag || (negated && flag->kind != FLAG_SWITCH))
-        die_of_usage("unknown option '%s'; see 'attn %s --help'", word, line->command);
+        refuse_name(line, groups, word, name);
 
     const char *attached = strchr(word, '=');
     if (flag->kind == FLAG_SWITCH || flag->kind == FLAG_CONSTANT) {
@@ -184,6 +197,13 @@ static void format_float(float number, struct buffer *text)
     buffer_append(text, text_of(digits));
 }
 
+static void format_double(double number, struct buffer *text)
+{
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.15g", number);
+    buffer_printf(text, "%.*g", strtod(digits, NULL) == number ? 15 : 17, number);
+}
+
 bool flag_format(const struct flag *flag, const void *values, struct buffer *text)
 {
     const void *field = (const char *)values + flag->offset;
@@ -201,7 +221,7 @@ bool flag_format(const struct flag *flag, const void *values, struct buffer *tex
     } else if (flag->kind == FLAG_INT64 && in_range(flag, (double)*(const int64_t *)field)) {
         buffer_printf(text, "%" PRId64, *(const int64_t *)field);
     } else if (flag->kind == FLAG_DOUBLE && in_range(flag, *(const double *)field)) {
-        buffer_printf(text, "%.17g", *(const double *)field);
+        format_double(*(const double *)field, text);
     } else if (flag->kind == FLAG_FLOAT && *(const float *)field >= (float)flag->least &&
                *(const float *)field <= (float)flag->most) {
         format_float(*(const float *)field, text);
@@ -241,55 +261,4 @@ bool flags_read(const struct flag_group *groups, struct text text)
             return false;
     }
     return true;
-}
-
-static const char *argument_name(const struct flag *flag)
-{
-    static const char *const names[] = {
-        [FLAG_SWITCH] = "", [FLAG_CONSTANT] = "", [FLAG_CHOICE] = "NAME", [FLAG_INT32] = "N",
-        [FLAG_INT64] = "N", [FLAG_SEED] = "N",    [FLAG_FLOAT] = "X",     [FLAG_DOUBLE] = "X",
-    };
-    return flag->kind >= FLAG_STRING ? flag->argument : names[flag->kind];
-}
-
-static void describe(const struct flag *flag, const void *values, struct buffer *text)
-{
-    struct buffer value = {0};
-    buffer_append(text, text_of(flag->help));
-    if (flag->kind == FLAG_CHOICE) {
-        buffer_append(text, text_of(": "));
-        list_choices(flag, text);
-    }
-    if (flag_format(flag, values, &value) && strcmp(value.bytes, "no") != 0)
-        buffer_printf(text, " [%s]", value.bytes);
-    buffer_free(&value);
-}
-
-static void print_flag(const struct flag *flag, const void *values)
-{
-    struct buffer help = {0};
-    describe(flag, values, &help);
-    int column = printf("  --%s %s", flag->name, argument_name(flag));
-    struct text rest = buffer_text(&help);
-    for (struct text word = take_word(&rest); word.size; word = take_word(&rest)) {
-        if (column + 1 + (int)word.size >= HELP_WIDTH)
-            column = printf("\n") - 1;
-        int gap = column < HELP_INDENT ? HELP_INDENT - column : 1;
-        column += printf("%*s%.*s", gap, "", (int)word.size, word.bytes);
-    }
-    printf("\n");
-    buffer_free(&help);
-}
-
-void flags_help(const char *introduction, const struct flag_group *groups)
-{
-    printf("%s", introduction);
-    for (const struct flag_group *group = groups; group->flags; group++) {
-        if (group->title)
-            printf("\n%s:\n", group->title);
-        for (const struct flag *flag = group->flags; flag->name; flag++)
-            print_flag(flag, group->values);
-    }
-    flush_output();
-    exit(EXIT_SUCCESS);
 }

@@ -29,6 +29,7 @@ struct flag {
     const char *argument; /* What --help calls a string. */
     double least, most;
     const char *const *choices; /* Ends with NULL. */
+    const char *hint;           /* Optional: ends the message about a wrong value. */
 };
 
 /* Rows of a table over `type`. */
@@ -80,6 +81,9 @@ bool flag_given(const struct command_line *line, const char *name);
 
 /* Prints the introduction and the flags, with their present values, and exits. */
 _Noreturn void flags_help(const char *introduction, const struct flag_group *groups);
+
+/* Appends "a, b or c". */
+void flag_list_choices(const struct flag *flag, struct buffer *text);
 
 /* Appends a flag's value; false if it has none. */
 bool flag_format(const struct flag *flag, const void *values, struct buffer *text);

@@ -139,8 +139,10 @@ static bool lock(const char *path, const char *end)
             die_of_usage("%s is another output of this command", path);
     for (;;) {
         int file = open(name->bytes, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (file < 0 && errno == EACCES && file_exists(name->bytes)) /* Another user's. */
+        if (file < 0 && errno == EACCES) { /* The lock may be another user's. */
             file = open(name->bytes, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+            errno = EACCES;
+        }
         if (file < 0)
             return false;
         if (flock(file, LOCK_EX | LOCK_NB) != 0) {

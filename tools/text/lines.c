@@ -12,6 +12,10 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+enum {
+    MOST_SKIPPED = 1 << 28
+};
+
 bool lines_open(struct lines *lines, const char *path)
 {
     *lines = (struct lines){.name = strcmp(path, "-") == 0 ? "standard input" : path};
@@ -156,24 +160,27 @@ static enum reading check_line(struct lines *lines, struct text line)
     return READ_OK;
 }
 
-/* False if the line's end has not arrived. */
-static bool skip_rest(struct lines *lines, bool wait)
+/* Passes over what is left of a line that was too long, unless it seems to have no end. */
+static enum reading skip_rest(struct lines *lines, bool wait)
 {
-    while (lines->is_skipping) {
+    while (lines->skipped) {
         struct text rest = unread(lines);
         const char *end = memchr(rest.bytes, lines->line_end ? lines->line_end : '\n', rest.size);
         lines->start += end ? (size_t)(end - rest.bytes) + 1 : rest.size;
-        lines->is_skipping = !end && !lines->ended;
-        if (lines->is_skipping && !decode_more(lines, wait))
-            return false;
+        lines->skipped = end || lines->ended ? 0 : lines->skipped + rest.size;
+        if (lines->skipped > MOST_SKIPPED)
+            return fail(lines, "no end within 256 MiB, so the rest is not read");
+        if (lines->skipped && !decode_more(lines, wait))
+            return READ_LATER;
     }
-    return true;
+    return READ_OK;
 }
 
 enum reading lines_next(struct lines *lines, bool wait, struct text *line)
 {
-    if (!skip_rest(lines, wait))
-        return READ_LATER;
+    enum reading skipping = skip_rest(lines, wait);
+    if (skipping != READ_OK)
+        return skipping;
     const char *end = find_line_end(lines);
     while (!end && !lines->ended && lines->searched < MAX_LINE_BYTES + 2) {
         if (!decode_more(lines, wait))
@@ -183,17 +190,17 @@ enum reading lines_next(struct lines *lines, bool wait, struct text *line)
     *line = (struct text){unread(lines).bytes, lines->searched};
     if (end)
         line->size = (size_t)(end - line->bytes);
-    lines->is_skipping = !end && lines->searched == MAX_LINE_BYTES + 2;
+    lines->skipped = !end && line->size == MAX_LINE_BYTES + 2 ? line->size : 0;
     lines->start += line->size + (end != NULL);
     lines->searched = 0;
     /* Joined files have marks on any line. */
-    while (!lines->is_skipping && text_starts_with(*line, BYTE_ORDER_MARK))
+    while (!lines->skipped && text_starts_with(*line, BYTE_ORDER_MARK))
         *line = text_after(*line, strlen(BYTE_ORDER_MARK));
     if (!end && line->size == 0 && lines->ended && !lines->problem)
         return READ_END;
 
     lines->number++;
-    if (!end && !lines->is_skipping && lines->problem)
+    if (!end && !lines->skipped && lines->problem)
         return fail(lines, lines->problem);
     if (end && line->size && line->bytes[line->size - 1] == '\r')
         line->size--;

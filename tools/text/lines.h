@@ -20,7 +20,7 @@ struct lines {
     size_t start;
     size_t searched;     /* So many bytes from `start` hold no line end. */
     char line_end;       /* NUL until it is known. */
-    bool is_skipping;    /* The rest of a line that was too long is still to come. */
+    size_t skipped;      /* So far, of a line that is too long and has not ended. */
     bool ended;          /* Nothing more will be decoded... */
     const char *problem; /* ...for this reason, if the file did not just end. */
 };

@@ -8,7 +8,7 @@ attn_translator *translator_of(const attn_model *model, const char *path)
     attn_status status = attn_translator_create(model, &translator);
     for (int side = 0; side < SIDES && status == ATTN_OK; side++) {
         attn_text_results *results = NULL;
-        status = attn_text_tokenize(translator, side, "", 0, NULL, &results);
+        status = attn_text_detokenize(translator, side, NULL, 0, &results);
         attn_text_results_free(results);
     }
     if (status != ATTN_OK)

@@ -12,6 +12,11 @@
 
 #define PREFIX_ASSET "source.prefix"
 
+static inline const char *language_asset(int side)
+{
+    return side == SOURCE ? "source.language" : "target.language";
+}
+
 static inline void check_text(attn_status status)
 {
     if (status != ATTN_OK)

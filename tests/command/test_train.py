@@ -131,7 +131,7 @@ def test_the_small_preset_is_the_small_rnnsearch(attn, corpus, tmp_path):
     path = tmp_path / "m"
     attn.run("train", *corpus.flags, "--model", path, "--preset", "small", "--updates", 1)
     assert set(attn.run("info", "--recipe", path).lines) >= {
-        "--vocab=5000", "--merges-per-pair=0", "--embedding-dim=256", "--encoder-dim=256",
+        "--vocab=5000", "--merges-per-pair=0.25", "--embedding-dim=256", "--encoder-dim=256",
         "--cell=gru", "--wiring=bahdanau", "--attention=additive", "--readout=maxout",
         "--first-state=bridge", "--no-tie-output", "--batch=64", "--min-batches=0",
         "--sort-batches=20", "--optimizer=adam", "--learning-rate=0.001", "--warmup=0",
@@ -140,6 +140,15 @@ def test_the_small_preset_is_the_small_rnnsearch(attn, corpus, tmp_path):
     }  # fmt: skip
     assert described(attn, path)["readout-dim"] == "256"
 
+    default = tmp_path / "default"
+    attn.run("train", *corpus.flags, "--model", default, *TINY, "--updates", 1)
+    for name in "source.tokenizer", "target.tokenizer":
+        assert asset(path, name) == asset(default, name)
+
+
+def test_without_text_rules_the_tokenizer_is_sentencepieces_own(attn, corpus, tmp_path):
+    path, plain = tmp_path / "m", ["--no-text-rules", "--vocab", 5000]
+    attn.run("train", *corpus.flags, "--model", path, *TINY, *plain, "--updates", 1)
     sentencepiece.SentencePieceTrainer.train(
         input=corpus.target, model_prefix=tmp_path / "plain", vocab_size=5000, model_type="bpe",
         character_coverage=1.0, pad_id=0, unk_id=1, bos_id=2, eos_id=3, hard_vocab_limit=False,

@@ -32,10 +32,11 @@ def events(path):
     return [json.loads(line, parse_constant=pytest.fail) for line in path.read_text().splitlines()]
 
 
-def test_a_source_is_held_out_with_all_its_pairs(attn, train, tmp_path):
+@pytest.mark.parametrize("preset", ["default", "small", "paper"])
+def test_a_source_is_held_out_with_all_its_pairs(attn, train, tmp_path, preset):
     pairs = [(f"w{i}" + " " * (copy % 2), f"t{i} {copy}") for copy in range(4) for i in range(200)]
     data, held = Corpus(tmp_path, pairs), tmp_path / "held.tsv"
-    result = train("--updates", 1, "--save-holdout", held, data=data)
+    result = train("--preset", preset, "--updates", 1, "--save-holdout", held, data=data)
     rows = [tuple(line.split("\t")) for line in held.read_text().splitlines()]
     sources = {source.strip() for source, _ in rows}
     assert sorted(rows) == sorted(pair for pair in pairs if pair[0].strip() in sources)
@@ -69,17 +70,17 @@ def test_a_given_schedule_wins_over_the_least_updates(train):
     assert len(train("--schedule-epochs", 2, "--min-updates", 48, name="b").epochs) == 4
 
 
-@pytest.mark.parametrize("preset", ["default", "small"])
+@pytest.mark.parametrize("rules", ["--text-rules", "--no-text-rules"])
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "word", "char"])
-def test_text_with_nothing_to_learn_is_refused(train, tmp_path, preset, kind):
+def test_text_with_nothing_to_learn_is_refused(train, tmp_path, rules, kind):
     data = Corpus(tmp_path, [("\x01\x02", "chat"), ("\u200b\x7f", "chien")] * 9)
-    result = train("--preset", preset, "--tokenizer", kind, data=data, status=1)
+    result = train(rules, "--tokenizer", kind, data=data, status=1)
     assert "cannot learn a vocabulary from the sources" in result.err
 
 
 def test_an_exit_inside_sentencepiece_is_explained(train, tmp_path):
     data = Corpus(tmp_path, [("▁ \ufffd", "chat")] * 9)  # NFKC leaves nothing of these.
-    result = train("--preset", "small", "--tokenizer", "unigram", data=data, status=1)
+    result = train("--no-text-rules", "--tokenizer", "unigram", data=data, status=1)
     assert "cannot learn a vocabulary" in result.err
 
 

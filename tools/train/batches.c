@@ -33,10 +33,9 @@ struct record batches_record(const struct batches *batches, int64_t pair)
     return corpus_record(corpus, shuffled(SPLIT_KEY, batches->first + pair, corpus->count));
 }
 
-bool batches_read(const struct batches *batches, uint64_t key, int64_t number, struct ranks ranks,
-                  struct batch *batch)
+struct share batches_share(const struct batches *batches, uint64_t key, int64_t number,
+                           struct ranks ranks)
 {
-    const struct corpus *corpus = batches->corpus;
     int64_t chosen = shuffled(derive_key(key, 0), number, batches_count(batches));
     int64_t pool_start = chosen / batches->sorted * batches->sorted * batches->size;
     int64_t pool_size = lesser(batches->sorted * batches->size, batches->pairs - pool_start);
@@ -51,9 +50,31 @@ bool batches_read(const struct batches *batches, uint64_t key, int64_t number, s
 
     int64_t start = chosen * batches->size - pool_start;
     int64_t end = lesser(start + batches->size, pool_size);
-    batch_clear(batch);
+    struct share share = {batches, allocate((size_t)(end - start), sizeof *share.records), 0, 0};
     for (int64_t i = start + ranks.own; i < end; i += ranks.count)
-        corpus_read(corpus, &pool[i].record, batch);
+        share.records[share.count++] = pool[i].record;
     free(pool);
-    return start + ranks.own < end;
+    return share;
+}
+
+bool share_next(struct share *share, struct batch *batch)
+{
+    int64_t most = share->batches->pass_tokens;
+    int64_t longest[SIDES] = {0};
+    int64_t rows = 0;
+    batch_clear(batch);
+    for (; share->taken < share->count; share->taken++, rows++) {
+        const struct record *record = &share->records[share->taken];
+        for (int side = 0; side < SIDES; side++)
+            longest[side] = greater(longest[side], record->lengths[side]);
+        if (most && rows && (rows + 1) * (longest[SOURCE] + longest[TARGET]) > most)
+            break;
+        corpus_read(share->batches->corpus, record, batch);
+    }
+    return rows > 0;
+}
+
+void share_free(struct share *share)
+{
+    free(share->records);
 }

@@ -5,23 +5,29 @@
 
 #define SAME_LOSS 1e-6 /* The number of ranks changes the order of its sum. */
 
+static void add_losses(struct training *training, const attn_model *model, double totals[TOTALS])
+{
+    attn_hypotheses *scored = NULL;
+    check(attn_model_score(training->context, model, batch_view(&training->batch), &scored));
+    for (int32_t item = 0; item < attn_hypotheses_items(scored); item++) {
+        attn_hypothesis pair = {.size = sizeof pair};
+        check(attn_hypotheses_get(scored, item, 0, &pair));
+        totals[LOSS] -= pair.log_probability;
+        totals[TOKENS] += pair.length;
+    }
+    attn_hypotheses_free(scored);
+}
+
 /* The mean negative log-probability of a validation token. A signal makes it meaningless. */
 static double validate(struct loop *loop, const attn_model *model)
 {
     struct training *training = loop->training;
     double totals[TOTALS] = {0};
     for (int64_t i = 0; i < batches_count(&training->validation) && !caught_signal; i++) {
-        if (!batches_read(&training->validation, 0, i, training->ranks, &training->batch))
-            continue;
-        attn_hypotheses *scored = NULL;
-        check(attn_model_score(training->context, model, batch_view(&training->batch), &scored));
-        for (int32_t item = 0; item < attn_hypotheses_items(scored); item++) {
-            attn_hypothesis pair = {.size = sizeof pair};
-            check(attn_hypotheses_get(scored, item, 0, &pair));
-            totals[LOSS] -= pair.log_probability;
-            totals[TOKENS] += pair.length;
-        }
-        attn_hypotheses_free(scored);
+        struct share share = batches_share(&training->validation, 0, i, training->ranks);
+        while (share_next(&share, &training->batch))
+            add_losses(training, model, totals);
+        share_free(&share);
     }
     sum_over_ranks(loop, totals);
     return totals[LOSS] / totals[TOKENS];

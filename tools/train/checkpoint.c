@@ -14,6 +14,7 @@ static const struct flag position_fields[] = {
     NUMBER(P, training_checksum, "training-checksum", 0, UINT32_MAX, NULL),
     NUMBER(P, validation_checksum, "validation-checksum", 0, UINT32_MAX, NULL),
     NUMBER(P, init_checksum, "init-checksum", 0, UINT32_MAX, NULL),
+    SWITCH(P, reads_markers, "reads-markers", NULL),
     {0},
 };
 
@@ -42,6 +43,8 @@ static void assume_unnamed(struct training *training)
     recipe_preset(PRESET_SMALL, recipe, &training->limits);
     recipe->merges_per_pair = 0;
     recipe->text_rules = false;
+    recipe->pass_tokens = 0;
+    training->position.reads_markers = false;
     recipe->holdout_unit = HOLDOUT_BY_PAIR;
     training->position.epochs = UNSET;
     training->position.best = NO_MERIT;

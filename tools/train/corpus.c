@@ -20,22 +20,63 @@ uint32_t checksum_words(uint32_t checksum, const void *words, size_t count)
     return checksum;
 }
 
-/* Appends the pair's ids, and describes them. */
-static void encode_pair(const struct spool *text, const attn_translator *translator,
-                        struct ids *ids, struct record *record)
+/* The tokens after the text's own: the end token, and in some families a language. */
+static int32_t closing_tokens(const attn_text_result *result)
 {
+    int32_t at = result->length;
+    while (at && result->spans[2 * at - 2] == result->spans[2 * at - 1])
+        at--;
+    return result->length - at;
+}
+
+/* Appends a text's ids, and returns how many it has. Those of a source may be cut. */
+static int32_t encode_side(const struct encoding *encoding, int side, struct text text,
+                           const char *file, struct ids *ids)
+{
+    attn_text_results *results = NULL;
+    if (attn_text_tokenize(encoding->translator, side, text.bytes, text.size, &encoding->options,
+                           &results) != ATTN_OK)
+        die("%s: %s", file, attn_text_last_error());
+    attn_text_result result = result_of(results, 0, 0);
+    int32_t kept = result.length;
+    if (side == SOURCE && encoding->truncates)
+        kept = (int32_t)lesser(kept, encoding->max_length + 1);
+    int32_t opening = (int32_t)greater(0, kept - closing_tokens(&result));
+    for (int32_t i = 0; i < kept; i++)
+        ids_push(ids, result.tokens[i < opening ? i : i + result.length - kept]);
+    attn_text_results_free(results);
+    return result.length;
+}
+
+/* Replaces `ids` with the pair's, and describes them. True if its source was cut. */
+static bool encode_pair(const struct encoding *encoding, const struct spool *text, struct ids *ids,
+                        struct record *record)
+{
+    bool is_cut = false;
+    ids->count = 0;
     for (int side = 0; side < SIDES; side++) {
         size_t before = ids->count;
-        tokenize(translator, side, buffer_text(&text->sides[side]), ids);
+        int32_t whole =
+            encode_side(encoding, side, buffer_text(&text->sides[side]), text->name, ids);
         record->lengths[side] = (int32_t)(ids->count - before);
+        is_cut = is_cut || record->lengths[side] < whole;
     }
     record->source_hash = 0;
     for (int32_t i = 0; i < record->lengths[SOURCE]; i++)
         record->source_hash = derive_key(record->source_hash, (uint64_t)ids->at[i]);
+    return is_cut;
 }
 
-void corpus_encode(struct corpus *corpus, struct spool *text, const attn_translator *translator,
-                   int32_t max_length)
+/* A side with no text still has its prefix, its language and its end token. */
+static void measure_frames(const struct encoding *encoding, const char *file, int32_t frames[SIDES])
+{
+    struct ids ids = {0};
+    for (int side = 0; side < SIDES; side++)
+        frames[side] = encode_side(encoding, side, text_of(""), file, &ids);
+    ids_free(&ids);
+}
+
+void corpus_encode(struct corpus *corpus, struct spool *text, const struct encoding *encoding)
 {
     *corpus = (struct corpus){
         .empty = text->empty,
@@ -44,24 +85,26 @@ void corpus_encode(struct corpus *corpus, struct spool *text, const attn_transla
     };
     struct record record = {0};
     struct ids ids = {0};
-    tokenize(translator, SOURCE, text_of(""), &ids);
-    int32_t empty_source = (int32_t)ids.count; /* The source prefix, and the end token. */
+    int32_t frames[SIDES];
+    measure_frames(encoding, text->name, frames);
     spool_rewind(text);
     for (int64_t i = 0; i < text->count; i++) {
         record.place = spool_next(text);
-        ids.count = 0;
-        encode_pair(text, translator, &ids, &record);
-        if (record.lengths[SOURCE] <= empty_source || record.lengths[TARGET] == 1) {
-            corpus->empty++;
-        } else if (greater(record.lengths[SOURCE], record.lengths[TARGET]) > max_length + 1) {
+        bool is_cut = encode_pair(encoding, text, &ids, &record);
+        const int32_t *lengths = record.lengths;
+        bool has_source = lengths[SOURCE] > frames[SOURCE];
+        if (greater(lengths[SOURCE], lengths[TARGET]) > encoding->max_length + 1 ||
+            (is_cut && !has_source)) {
             corpus->overlong++;
+        } else if (!has_source || lengths[TARGET] <= frames[TARGET]) {
+            corpus->empty++;
         } else {
-            size_t size = ids.count * sizeof *ids.at;
-            temporary_write(corpus->ids, ids.at, size);
+            temporary_write(corpus->ids, ids.at, ids.count * sizeof *ids.at);
             temporary_write(corpus->index, &record, sizeof record);
             corpus->checksum = checksum_words(corpus->checksum, ids.at, ids.count);
             record.offset += (int64_t)ids.count;
             corpus->count++;
+            corpus->truncated += is_cut;
         }
     }
     temporary_seek(corpus->ids, 0);

@@ -17,8 +17,9 @@ struct record {
 struct corpus {
     int64_t count;
     int64_t empty, overlong; /* Pairs left out. */
-    uint32_t checksum;       /* Of the ids: tells whether two corpora are the same. */
-    bool borrows_ids;        /* It is a part of another corpus. */
+    int64_t truncated;
+    uint32_t checksum; /* Of the ids: tells whether two corpora are the same. */
+    bool borrows_ids;  /* It is a part of another corpus. */
     FILE *ids;
     FILE *index;
 };
@@ -26,9 +27,15 @@ struct corpus {
 /* Continues a CRC-32 over 32-bit words, the same on hosts of either byte order. */
 uint32_t checksum_words(uint32_t checksum, const void *words, size_t count);
 
-/* Encodes the text, leaving out pairs with no tokens or more than `max_length` on a side. */
-void corpus_encode(struct corpus *corpus, struct spool *text, const attn_translator *translator,
-                   int32_t max_length);
+struct encoding {
+    const attn_translator *translator;
+    attn_text_options options;
+    int32_t max_length; /* Of a side, without its end token. */
+    bool truncates;     /* A longer source is cut to that. */
+};
+
+/* Encodes the text, leaving out pairs that have a side with no text, or one that is too long. */
+void corpus_encode(struct corpus *corpus, struct spool *text, const struct encoding *encoding);
 void corpus_free(struct corpus *corpus);
 
 /* To read the records in order: rewind, and then take the next `count` times. */

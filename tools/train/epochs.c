@@ -45,6 +45,15 @@ static bool is_finite(attn_status status)
     return status == ATTN_OK;
 }
 
+static void run_backward(struct training *training, double totals[TOTALS])
+{
+    attn_report report = {.size = sizeof report};
+    totals[FAILED] += !is_finite(attn_trainer_backward(training->context, training->trainer,
+                                                       batch_view(&training->batch), &report));
+    totals[LOSS] += report.cross_entropy;
+    totals[TOKENS] += (double)report.tokens;
+}
+
 /* Runs the backward passes of this rank's share of the next update. */
 static void accumulate(struct training *training, double totals[TOTALS])
 {
@@ -53,14 +62,11 @@ static void accumulate(struct training *training, double totals[TOTALS])
     int64_t end =
         lesser(position->batches + training->recipe.accumulate, batches_count(&training->batches));
     for (; position->batches < end; position->batches++) {
-        if (!batches_read(&training->batches, key, position->batches, training->ranks,
-                          &training->batch))
-            continue;
-        attn_report report = {.size = sizeof report};
-        totals[FAILED] += !is_finite(attn_trainer_backward(training->context, training->trainer,
-                                                           batch_view(&training->batch), &report));
-        totals[LOSS] += report.cross_entropy;
-        totals[TOKENS] += (double)report.tokens;
+        struct share share =
+            batches_share(&training->batches, key, position->batches, training->ranks);
+        while (share_next(&share, &training->batch))
+            run_backward(training, totals);
+        share_free(&share);
     }
 }
 

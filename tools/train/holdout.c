@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/outputs.h"
+#include "run/escape.h"
 #include "train/training.h"
 
 enum {
@@ -157,22 +158,44 @@ static bool file_holds(const char *path, struct text lines)
     return is_same;
 }
 
+static void append_row(struct buffer *lines, const struct buffer sides[SIDES])
+{
+    for (int side = 0; side < SIDES; side++) {
+        size_t at = lines->size;
+        buffer_append(lines, buffer_text(&sides[side]));
+        for (; at < lines->size; at++)
+            if (lines->bytes[at] == '\t')
+                lines->bytes[at] = ' ';
+        buffer_append(lines, text_of(side == SOURCE ? "\t" : "\n"));
+    }
+}
+
+static void append_record(struct buffer *lines, const struct text fields[SIDES],
+                          const struct buffer sides[SIDES])
+{
+    for (int side = 0; side < SIDES; side++) {
+        buffer_append(lines, text_of(side == SOURCE ? "{" : ", "));
+        append_json(lines, fields[side]);
+        buffer_append(lines, text_of(": "));
+        append_json(lines, buffer_text(&sides[side]));
+    }
+    buffer_append(lines, text_of("}\n"));
+}
+
+/* Texts from JSON Lines may have line breaks, so they go back into that form. */
 void holdout_save(struct training *training)
 {
     const char *path = training->holdout_path;
     struct spool *text = &training->validation_text;
+    struct pair_files records = {.jsonl = path, .fields = training->files.fields};
     struct buffer lines = {0};
     spool_rewind(text);
     for (int64_t i = 0; i < text->count; i++) {
         (void)spool_next(text);
-        for (int side = 0; side < SIDES; side++) {
-            size_t at = lines.size;
-            buffer_append(&lines, buffer_text(&text->sides[side]));
-            for (; at < lines.size; at++)
-                if (lines.bytes[at] == '\t')
-                    lines.bytes[at] = ' ';
-            buffer_append(&lines, text_of(side == SOURCE ? "\t" : "\n"));
-        }
+        if (records.fields)
+            append_record(&lines, pairs_locate(&records, "").fields, text->sides);
+        else
+            append_row(&lines, text->sides);
     }
     if (training->overwrite || !file_size(path))
         output_replace(path, buffer_text(&lines));

@@ -43,8 +43,7 @@ static uint32_t weights_checksum(attn_model *model)
 /* What the model says of itself. False if it was not trained by this command. */
 static bool recall_recipe(const attn_model *model, struct recipe *made)
 {
-    attn_model_options options = {.size = sizeof options};
-    check(attn_model_get_options(model, &options));
+    attn_model_options options = options_of(model);
     *made = recipe_of_model(&options);
     made->tokenizer = made->source_tokenizer = UNSET;
     made->merges_per_pair = NAN;

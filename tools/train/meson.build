@@ -4,6 +4,7 @@ train_sources = files(
   'checkpoint.c',
   'corpus.c',
   'drift.c',
+  'encode.c',
   'epochs.c',
   'holdout.c',
   'init.c',

@@ -1,15 +1,10 @@
 /* From text to a corpus, a model and a plan. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "train/training.h"
 
 enum {
-    VALIDATION_LENGTH = 250, /* So that a low --max-length does not make validation easier. */
-    VALIDATION_BATCH = 64,
-    SAMPLED_PAIRS = 2000,
-    REMARKABLE_SHARE = 50, /* One in. */
-    SLOW_PAIRS = 100000    /* Enough for a wait that needs explaining. */
+    VALIDATION_BATCH = 64
 };
 
 static void create_trainer(struct training *training)
@@ -30,77 +25,20 @@ static void create_trainer(struct training *training)
     buffer_free(&text);
 }
 
-static void encode(struct corpus *corpus, struct spool *text, const attn_translator *translator,
-                   int32_t max_length)
-{
-    if (text->count >= SLOW_PAIRS)
-        note("Encoding %" PRId64 " pairs.", text->count);
-    corpus_encode(corpus, text, translator, max_length);
-    if (corpus->empty)
-        note("%s: skipped %" PRId64 " pair%s with an empty side.", text->name, corpus->empty,
-             plural(corpus->empty));
-    if (corpus->overlong)
-        note("%s: skipped %" PRId64 " pair%s longer than %d tokens.", text->name, corpus->overlong,
-             plural(corpus->overlong), max_length);
-    if (corpus->count == 0)
-        die("%s: no pair is left%s", text->name, corpus->overlong ? "; see --max-length" : "");
-}
-
 static void read_text(struct training *training, struct spool *text)
 {
     struct pair_files *given = &training->validation_files;
     given->columns = training->files.columns;
+    given->fields = training->files.fields;
     given->header = training->files.header;
     given->quoted = training->files.quoted;
     struct pair_layout layout = pairs_locate(&training->files, "");
     /* First, as it is short: its faults are then reported at once. */
-    if (given->tsv || given->sides[SOURCE] || given->sides[TARGET]) {
+    if (given->tsv || given->jsonl || given->sides[SOURCE] || given->sides[TARGET]) {
         struct pair_layout validation_layout = pairs_locate(given, "valid-");
         spool_fill(&training->validation_text, &validation_layout, true);
     }
     spool_fill(text, &layout, false);
-}
-
-/* A fine-tuning keeps its tokenizers, which may lack the user's letters. */
-static void remark_on_unknowns(const struct corpus *corpus, const attn_translator *translator)
-{
-    int64_t pairs = lesser(corpus->count, SAMPLED_PAIRS);
-    int64_t lacking[SIDES] = {0};
-    struct batch batch = {0};
-    for (int64_t i = 0; i < pairs; i++) {
-        struct record record = corpus_record(corpus, i * corpus->count / pairs);
-        batch_clear(&batch);
-        corpus_read(corpus, &record, &batch);
-        for (int side = 0; side < SIDES; side++) {
-            bool lacks = false;
-            for (int32_t at = 0; at < record.lengths[side] && !lacks; at++)
-                lacks = strcmp(attn_text_piece(translator, side, batch.sides[side].joined.at[at]),
-                               "<unk>") == 0;
-            lacking[side] += lacks;
-        }
-    }
-    batch_free(&batch);
-    for (int side = 0; side < SIDES; side++)
-        if (lacking[side] * REMARKABLE_SHARE >= pairs)
-            note("%.0f%% of the %ss have text that the model's tokenizer lacks, and that it cannot "
-                 "learn.",
-                 100.0 * (double)lacking[side] / (double)pairs, side_name(side));
-}
-
-static void encode_text(struct training *training, struct spool *text)
-{
-    attn_translator *translator = translator_of(training->model, training->checkpoint_path.bytes);
-    attn_model_options options = {.size = sizeof options};
-    check(attn_model_get_options(training->model, &options));
-    int64_t fitting = options.max_positions ? options.max_positions - 1 : INT32_MAX;
-    int32_t max_length = training->recipe.max_length;
-    encode(&training->corpus, text, translator, (int32_t)lesser(max_length, fitting));
-    if (training->validation_text.count)
-        encode(&training->validation_corpus, &training->validation_text, translator,
-               (int32_t)lesser(greater(max_length, VALIDATION_LENGTH), fitting));
-    if (training->position.init_checksum != UNSET)
-        remark_on_unknowns(&training->corpus, translator);
-    attn_translator_free(translator);
 }
 
 static void create_model(struct training *training, struct spool *text)
@@ -133,6 +71,7 @@ static void plan_batches(struct training *training)
     training->batches.size = training->schedule.batch;
     training->validation.size = lesser(recipe->batch, VALIDATION_BATCH);
     training->batches.sorted = training->validation.sorted = recipe->sort_batches;
+    training->batches.pass_tokens = training->validation.pass_tokens = recipe->pass_tokens;
 }
 
 static void require_same_text(const struct training *training)
@@ -174,9 +113,8 @@ static int64_t weights_count(const attn_parameters *table)
 
 static void describe(struct training *training)
 {
-    attn_model_options options = {.size = sizeof options};
+    attn_model_options options = options_of(training->model);
     attn_tensor gradients;
-    check(attn_model_get_options(training->model, &options));
     check(attn_gradients_view(attn_trainer_gradients(training->trainer), &gradients));
     int threads = attn_context_threads(training->context);
     int64_t parameters = weights_count(attn_model_parameters(training->model));

@@ -3,7 +3,7 @@
 #include "train/recipe.h"
 
 static const char common[] = "seed=1 tokenizer-sample=200000 holdout=1000 holdout-by=source "
-                             "sort-batches=20 accumulate=1 plateau-factor=1";
+                             "sort-batches=20 accumulate=1 pass-tokens=32768 plateau-factor=1";
 
 /* Recipes with this learn the same tokenizers from a text, so their models can form an ensemble. */
 #define DEFAULT_TEXT "tokenizer=bpe vocab=5000 merges-per-pair=0.25 text-rules=yes "
@@ -41,7 +41,7 @@ static const char *const presets[] = {
 
     /* init.c adds what depends on the model. */
     [PRESET_FINE_TUNING] =
-        "max-length=200 batch=16 optimizer=adam learning-rate=0.0005 "
+        "max-length=1024 batch=16 pass-tokens=2048 optimizer=adam learning-rate=0.0005 "
         "embedding-dropout=0.1 residual-dropout=0.1 activation-dropout=0.1 schedule-epochs=3 "
         "min-updates=200 warmup=10 decay=linear final-rate=0.05 patience=3",
 };

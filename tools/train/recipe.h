@@ -51,6 +51,7 @@ struct recipe {
     bool joint_vocabulary, text_rules;
     int32_t tokenizer_sample;
     int32_t max_length;
+    bool truncates;
     int32_t holdout, holdout_unit;
 
     attn_model_options model;                    /* But for its vocabularies and flags. */
@@ -58,7 +59,7 @@ struct recipe {
     int32_t initialization;
 
     attn_trainer_options trainer; /* Its seed is the whole training's. */
-    int32_t batch, min_batches, sort_batches, accumulate;
+    int32_t batch, min_batches, sort_batches, accumulate, pass_tokens;
 
     int32_t schedule_epochs, min_updates, warmup, decay;
     float final_rate, plateau_factor;

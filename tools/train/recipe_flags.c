@@ -49,7 +49,9 @@ const struct flag vocabulary_flags[] = {
 
 const struct flag data_flags[] = {
     NUMBER(R, max_length, "max-length", 1, MAX_SENTENCE_TOKENS,
-           "skip pairs with more tokens than this on a side"),
+           "skip pairs with more tokens than this on a side; unless it is given, to skip over a "
+           "tenth is an error"),
+    SWITCH(R, truncates, "truncate", "cut off the end of a longer source, in place of skipping it"),
     NUMBER(R, holdout, "holdout", 0, 1e6,
            "with no validation files, validate on this many pairs, or a twentieth if that is less"),
     CHOICE(R, holdout_unit, "holdout-by", holdout_units, "what is held out as a whole"),
@@ -124,6 +126,8 @@ const struct flag update_flags[] = {
            "when --batch is given"),
     NUMBER(R, sort_batches, "sort-batches", 1, 1000, "batches that are sorted by length together"),
     NUMBER(R, accumulate, "accumulate", 1, 65536, "batches in an update"),
+    NUMBER(R, pass_tokens, "pass-tokens", 0, 1e9,
+           "to bound memory, run a batch in parts of at most this many tokens; 0 for any"),
     CHOICE(R, trainer.optimizer, "optimizer", optimizers, "the rule of an update"),
     NUMBER(R, trainer.beta1, "beta1", 0, 0.999999,
            "Adam's decay of the mean (0.9), or SGD's momentum (0)"),

@@ -15,9 +15,10 @@
 static const char introduction[] =
     "Usage: attn train --source FILE --target FILE --model FILE [OPTION]...\n"
     "       attn train --tsv FILE [--columns S,T] --model FILE [OPTION]...\n"
-    "Train a translation model on raw parallel text, and keep the one that\n"
-    "validates best. Ctrl-C saves a checkpoint; the same command with --resume\n"
-    "goes on from there. With --init, it fine-tunes a model.\n\n"
+    "       attn train --jsonl FILE --fields S,T --model FILE [OPTION]...\n"
+    "Train a model on pairs of raw text, and keep the one that validates best.\n"
+    "Ctrl-C saves a checkpoint; the same command with --resume goes on from there.\n"
+    "With --init, it fine-tunes a model.\n\n"
     "Text may be gzipped, and - is standard input. Values in brackets are those of\n"
     "the preset: try 'attn train --preset paper --help'. --no-NAME undoes a switch.\n";
 
@@ -26,6 +27,7 @@ static const struct flag validation_flags[] = {
            "sentences to validate on; by default some training pairs are held out"),
     STRING(struct pair_files, sides[TARGET], "valid-target", "FILE", "their translations"),
     STRING(struct pair_files, tsv, "valid-tsv", "FILE", "both, laid out as for --tsv"),
+    STRING(struct pair_files, jsonl, "valid-jsonl", "FILE", "or both as JSON Lines, with --fields"),
     {0},
 };
 
@@ -45,7 +47,8 @@ static const struct flag init_flags[] = {
 
 static const struct flag output_flags[] = {
     STRING(T, model_path, "model", "FILE", "the model to write; checkpoints go to FILE.checkpoint"),
-    STRING(T, holdout_path, "save-holdout", "FILE", "write the pairs validated on, tab-separated"),
+    STRING(T, holdout_path, "save-holdout", "FILE",
+           "write the pairs validated on, tab-separated or with --fields as JSON Lines"),
     STRING(T, log.path, "log", "FILE", "write the training's figures as JSON Lines"),
     SWITCH(T, resume, "resume", "go on from the checkpoint, or start if there is nothing yet"),
     SWITCH(T, overwrite, "overwrite", "replace an existing model and checkpoint"),
@@ -90,10 +93,7 @@ static void parse(struct command_line *line, struct training *training,
     if (line->wants_help)
         flags_help(introduction, groups);
     (void)pairs_locate(&training->files, "");
-    const struct pair_files *files = &training->files;
-    if ((files->columns || files->header || files->quoted) && !files->tsv &&
-        !training->validation_files.tsv)
-        die_of_usage("--columns, --header and --quoted apply to --tsv only");
+    pairs_check_flags(&training->files, &training->validation_files);
     if (training->precision == ATTN_PRECISION_INT8)
         die_of_usage("int8 is too coarse to train in; train in float32 or bfloat16, and then run "
                      "'attn convert --precision int8'");
@@ -106,16 +106,16 @@ static void parse(struct command_line *line, struct training *training,
 
 /* The path of each text flag, or NULL where it was not given. */
 struct inputs {
-    const char *paths[8];
+    const char *paths[10];
 };
 
 static struct inputs inputs_of(const struct training *training)
 {
     const struct pair_files *text = &training->files;
     const struct pair_files *validation = &training->validation_files;
-    return (struct inputs){{text->sides[SOURCE], text->sides[TARGET], text->tsv,
+    return (struct inputs){{text->sides[SOURCE], text->sides[TARGET], text->tsv, text->jsonl,
                             validation->sides[SOURCE], validation->sides[TARGET], validation->tsv,
-                            training->given.tokenizers[SOURCE],
+                            validation->jsonl, training->given.tokenizers[SOURCE],
                             training->given.tokenizers[TARGET]}};
 }
 
@@ -195,6 +195,8 @@ static void start(struct training *training, const struct command_line *line)
     if (writes)
         claim_outputs(training);
     training->is_resumed = training->resume && file_exists(training->checkpoint_path.bytes);
+    training->may_skip_many = training->is_resumed || flag_given(line, "max-length") ||
+                              training->recipe.preset == PRESET_PAPER;
     given_text_read(&training->given);
     if (!training->is_resumed)
         plan_model(training, line);
@@ -236,7 +238,10 @@ int command_train(struct command_line *line)
 {
     struct training training = {
         .checkpoint_seconds = 300,
-        .position = {.best = NO_MERIT, .rate_scale = 1, .init_checksum = UNSET},
+        .position = {.best = NO_MERIT,
+                     .rate_scale = 1,
+                     .init_checksum = UNSET,
+                     .reads_markers = true},
     };
     attn_context_options compute;
     check(attn_context_options_init(&compute, sizeof compute));

@@ -28,6 +28,7 @@ struct position {
     double rate_scale; /* What plateaus have left of the learning rate. */
     int64_t training_checksum, validation_checksum;
     int64_t init_checksum; /* Of the weights that a fine-tuning started from, or UNSET. */
+    bool reads_markers;    /* The text was tokenized without ATTN_TEXT_PLAIN. */
 };
 
 struct training {
@@ -44,7 +45,8 @@ struct training {
     struct limits limits;
 
     struct buffer checkpoint_path;
-    bool is_resumed; /* There was a checkpoint. */
+    bool is_resumed;    /* There was a checkpoint. */
+    bool may_skip_many; /* The user chose the length above which pairs are skipped. */
     struct ranks ranks;
     attn_context *context;
     attn_model *model;
@@ -58,6 +60,13 @@ struct training {
     struct schedule schedule;
     struct batch batch;
 };
+
+static inline attn_model_options options_of(const attn_model *model)
+{
+    attn_model_options options = {.size = sizeof options};
+    check(attn_model_get_options(model, &options));
+    return options;
+}
 
 /* checkpoint.c */
 void checkpoint_save(struct training *training);
@@ -73,6 +82,10 @@ void init_require_same(const struct training *training);
 
 /* prepare.c: reads the text and, unless a checkpoint gave them, makes the model and trainer. */
 void training_prepare(struct training *training);
+
+/* encode.c: makes the corpora of this text and of the validation text, with the model's tokenizers.
+ */
+void encode_text(struct training *training, struct spool *text);
 
 /* weights.c: draws them for a new model, whose corpus has been encoded. */
 void weights_initialize(struct training *training);

@@ -59,8 +59,7 @@ void weights_initialize(struct training *training)
 {
     const struct recipe *recipe = &training->recipe;
     attn_parameters *table = attn_model_parameters(training->model);
-    attn_model_options options = {.size = sizeof options};
-    check(attn_model_get_options(training->model, &options));
+    attn_model_options options = options_of(training->model);
     check(attn_parameters_initialize(table, recipe->initialization, recipe->trainer.seed));
     if (options.flags & ATTN_MODEL_SCALE_EMBEDDING) {
         normalize_embedding(table, "decoder.embedding.weight");

@@ -9,6 +9,15 @@ enum {
     IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
 };
 
+/* The unsigned number in up to 8 bytes of a file. */
+static inline uint64_t little_endian(const char *bytes, int size)
+{
+    uint64_t number = 0;
+    while (size > 0)
+        number = number << 8 | (uint8_t)bytes[--size];
+    return number;
+}
+
 /* Turns `size` bytes of elements from a file's order to the host's, or back. */
 static inline void reorder_bytes(void *elements, int64_t size, size_t width)
 {

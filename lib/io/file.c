@@ -7,10 +7,28 @@
 #include <unistd.h>
 
 #include "core/arithmetic.h"
-#include "core/check.h"
 #include "core/tensor.h"
 #include "io/byte_order.h"
 #include "io/json.h"
+
+static const char *const dtype_names[] = {
+    [ATTN_FLOAT32] = "F32", [ATTN_INT32] = "I32",   [ATTN_INT64] = "I64",
+    [ATTN_BOOL] = "BOOL",   [ATTN_FLOAT16] = "F16", [ATTN_BFLOAT16] = "BF16",
+    [ATTN_FLOAT64] = "F64", [ATTN_UINT8] = "U8",    [TYPE_INT8] = "I8",
+};
+
+const char *dtype_name(int32_t type)
+{
+    return dtype_names[type];
+}
+
+int32_t type_named(const char *dtype)
+{
+    int32_t type = sizeof dtype_names / sizeof *dtype_names - 1;
+    while (type > 0 && strcmp(dtype, dtype_names[type]) != 0)
+        type--;
+    return type;
+}
 
 const char *after_prefix(const char *name, const char *prefix)
 {
@@ -66,15 +84,13 @@ static attn_status hand_over(attn_file *self, attn_status status, attn_file **fi
     return status;
 }
 
-attn_status attn_file_open(const char *path, attn_file **file)
+attn_status file_open(const char *path, parse_function *parse, attn_file **file)
 {
-    REQUIRE_SET(path);
-    REQUIRE_SET(file);
     attn_file *self = file_create();
     if (!self)
         return OUT_OF_MEMORY("the file");
     attn_status status = open_path(self, path);
-    return hand_over(self, blame(path, status == ATTN_OK ? file_parse(self) : status), file);
+    return hand_over(self, blame(path, status == ATTN_OK ? parse(self) : status), file);
 }
 
 static attn_status read_all(attn_file *self, const char *path, int64_t limit, char **bytes)
@@ -97,7 +113,7 @@ attn_status read_whole_file(const char *path, int64_t limit, char **bytes, size_
     return status;
 }
 
-attn_status file_borrow(const void *bytes, size_t size, attn_file **file)
+attn_status file_borrow(const void *bytes, size_t size, parse_function *parse, attn_file **file)
 {
     REQUIRE(bytes || size == 0, "bytes: must not be NULL");
     REQUIRE(size <= PTRDIFF_MAX / 2, "size: %zu is more than memory holds", size);
@@ -106,23 +122,7 @@ attn_status file_borrow(const void *bytes, size_t size, attn_file **file)
         return OUT_OF_MEMORY("the file");
     self->bytes = bytes;
     self->size = (int64_t)size;
-    return hand_over(self, blame(NULL, file_parse(self)), file);
-}
-
-attn_status attn_file_open_memory(const void *bytes, size_t size, attn_file **file)
-{
-    REQUIRE_SET(file);
-    attn_file *self = NULL;
-    TRY(file_borrow(bytes, size, &self));
-    self->copy = heap_allocate(self->size, 1);
-    if (self->copy)
-        self->bytes = memcpy(self->copy, bytes, size);
-    return hand_over(self, self->copy ? ATTN_OK : OUT_OF_MEMORY("a copy of the file"), file);
-}
-
-void attn_file_free(attn_file *file)
-{
-    object_release(file);
+    return hand_over(self, blame(NULL, parse(self)), file);
 }
 
 attn_status file_read_at(const attn_file *file, int64_t offset, int64_t size, void *to)
@@ -142,47 +142,88 @@ attn_status file_read_at(const attn_file *file, int64_t offset, int64_t size, vo
     return ATTN_OK;
 }
 
-attn_status file_read_tensor(const attn_file *file, const struct stored *tensor, void *to)
+/* Copies the elements of a view that is not packed, in order. */
+static void gather(attn_tensor view, const char *from, char *to)
 {
-    TRY(file_read_at(file, tensor->offset, tensor->size, to));
-    reorder_bytes(to, tensor->size, type_size(tensor->view.type));
+    size_t width = type_size(view.type);
+    int64_t columns = width_of(&view);
+    for (int64_t row = 0; row < rows_of(&view); row++) {
+        int64_t index = 0;
+        for (int64_t axis = view.rank - 2, rest = row; axis >= 0; rest /= view.shape[axis--])
+            index += rest % view.shape[axis] * view.strides[axis];
+        for (int64_t i = 0; i < columns; i++, index += view.strides[view.rank - 1], to += width)
+            memcpy(to, from + index * (int64_t)width, width);
+    }
+}
+
+static attn_status read_scattered(struct cursor *self)
+{
+    const attn_tensor *view = &self->tensor->view;
+    int64_t span = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        span += (view->shape[axis] - 1) * view->strides[axis];
+    span *= (int64_t)type_size(view->type);
+    char *scattered = heap_allocate(span, 1);
+    self->gathered = heap_allocate(self->tensor->size, 1);
+    attn_status status = scattered && self->gathered
+                             ? file_read_at(self->file, self->tensor->offset, span, scattered)
+                             : OUT_OF_MEMORY("a tensor");
+    if (status == ATTN_OK)
+        gather(*view, scattered, self->gathered);
+    heap_free(scattered);
+    return status;
+}
+
+attn_status cursor_read(struct cursor *self, int64_t size, void *to)
+{
+    const attn_tensor *view = &self->tensor->view;
+    attn_tensor packed = tensor_packed(view->type, NULL, view->rank, view->shape);
+    if (!self->gathered && size > 0 && !is_same_view(view, &packed))
+        TRY(read_scattered(self));
+    if (self->gathered)
+        memcpy(to, self->gathered + self->done, (size_t)size);
+    else
+        TRY(file_read_at(self->file, self->tensor->offset + self->done, size, to));
+    self->done += size;
     return ATTN_OK;
 }
 
-static int compare_to_name(const void *name, const void *tensor)
+void cursor_close(struct cursor *self)
 {
-    return strcmp(name, ((const struct stored *)tensor)->name);
+    heap_free(self->gathered);
+}
+
+attn_status file_read_tensor(const attn_file *file, const struct stored *tensor, void *to)
+{
+    struct cursor cursor = {file, tensor, 0, NULL};
+    attn_status status = cursor_read(&cursor, tensor->size, to);
+    cursor_close(&cursor);
+    reorder_bytes(to, tensor->size, type_size(tensor->view.type));
+    return status;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct stored *)a)->name, ((const struct stored *)b)->name);
+}
+
+void file_sort(attn_file *file)
+{
+    qsort(file->tensors, (size_t)file->count, sizeof *file->tensors, compare_names);
 }
 
 struct stored *file_find(const attn_file *file, const char *name)
 {
-    return bsearch(name, file->tensors, (size_t)file->count, sizeof *file->tensors,
-                   compare_to_name);
-}
-
-int32_t attn_file_count(const attn_file *file)
-{
-    return file ? file->count : 0;
-}
-
-const char *attn_file_name(const attn_file *file, int32_t index)
-{
-    return index >= 0 && index < attn_file_count(file) ? file->tensors[index].name : NULL;
-}
-
-const char *attn_file_metadata(const attn_file *file, const char *key, size_t *size)
-{
-    const json_t *value = file && key ? member_of(file->metadata, key) : NULL;
-    if (size)
-        *size = json_string_length(value);
-    return json_string_value(value);
+    return bsearch(&(struct stored){.name = name}, file->tensors, (size_t)file->count,
+                   sizeof *file->tensors, compare_names);
 }
 
 attn_status file_setting(const attn_file *file, const char *key, const char **text)
 {
-    size_t size;
-    *text = attn_file_metadata(file, key, &size);
-    REQUIRE_SOUND(!*text || strlen(*text) == size, "metadata '%s' has a NUL character", key);
+    const json_t *value = member_of(file->metadata, key);
+    *text = json_string_value(value);
+    REQUIRE_SOUND(!*text || strlen(*text) == json_string_length(value),
+                  "metadata '%s' has a NUL character", key);
     return ATTN_OK;
 }
 
@@ -193,52 +234,4 @@ attn_status check_expressible(const struct stored *tensor)
     return FAIL(ATTN_UNSUPPORTED,
                 "tensor '%.200s' of type %.20s has a type or shape that libattn cannot express",
                 tensor->name, tensor->dtype);
-}
-
-static attn_status find_readable(const attn_file *file, const char *name,
-                                 const struct stored **found)
-{
-    *found = file_find(file, name);
-    REQUIRE(*found, "there is no tensor '%s'", name);
-    return check_expressible(*found);
-}
-
-attn_status attn_file_describe(const attn_file *file, const char *name, attn_tensor *view)
-{
-    REQUIRE_SET(file);
-    REQUIRE_SET(name);
-    REQUIRE_SET(view);
-    const struct stored *tensor;
-    TRY(blame(file->path, find_readable(file, name, &tensor)));
-    *view = tensor->view;
-    return ATTN_OK;
-}
-
-static attn_status read_tensor(const attn_file *file, const struct stored *tensor,
-                               const attn_tensor *value)
-{
-    attn_tensor packed = tensor->view;
-    packed.data = value->data;
-    if (is_same_view(&packed, value))
-        return file_read_tensor(file, tensor, value->data);
-    packed.data = heap_allocate(tensor->size, 1);
-    if (!packed.data)
-        return OUT_OF_MEMORY("a tensor");
-    attn_status status = file_read_tensor(file, tensor, packed.data);
-    if (status == ATTN_OK)
-        tensor_copy(value, &packed);
-    heap_free(packed.data);
-    return status;
-}
-
-attn_status attn_file_read(const attn_file *file, const char *name, const attn_tensor *value)
-{
-    attn_tensor stored;
-    TRY(attn_file_describe(file, name, &stored));
-    TRY(check_shape(value, "value", ANY_TYPE, stored.rank, stored.shape));
-    bool widens = value->type == ATTN_FLOAT32 && ANY_REALS >> stored.type & 1;
-    REQUIRE(value->type == stored.type || widens, "value: type %s, but tensor '%s' is %s",
-            type_name(value->type), name, type_name(stored.type));
-    TRY(CHECK_DISJOINT(1, {.name = "value", .tensor = value}));
-    return blame(file->path, read_tensor(file, file_find(file, name), value));
 }

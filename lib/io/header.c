@@ -1,4 +1,6 @@
 /* Parsing a safetensors header, and checking all that it declares against the file's size. */
+#include "io/header.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -6,28 +8,7 @@
 #include "core/check.h"
 #include "core/tensor.h"
 #include "io/byte_order.h"
-#include "io/file.h"
 #include "io/json.h"
-
-static const char *const dtype_names[] = {
-    [ATTN_FLOAT32] = "F32", [ATTN_INT32] = "I32",   [ATTN_INT64] = "I64",
-    [ATTN_BOOL] = "BOOL",   [ATTN_FLOAT16] = "F16", [ATTN_BFLOAT16] = "BF16",
-    [ATTN_FLOAT64] = "F64", [ATTN_UINT8] = "U8",    [TYPE_INT8] = "I8",
-};
-
-const char *dtype_name(int32_t type)
-{
-    return dtype_names[type];
-}
-
-/* 0 for the many types that libattn lacks. A file with such tensors still serves for its others. */
-static int32_t type_named(const char *dtype)
-{
-    int32_t type = sizeof dtype_names / sizeof *dtype_names - 1;
-    while (type > 0 && strcmp(dtype, dtype_names[type]) != 0)
-        type--;
-    return type;
-}
 
 static attn_status read_header(attn_file *file)
 {
@@ -143,11 +124,6 @@ static attn_status parse_entry(void *job, const char *name, json_t *entry)
     return parse_tensor(file, name, entry, &file->tensors[file->count++]);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const struct stored *)a)->name, ((const struct stored *)b)->name);
-}
-
 /* An empty tensor goes before the one that starts where it does. */
 static int compare_places(const void *left, const void *right)
 {
@@ -175,7 +151,7 @@ static attn_status check_layout(attn_file *file)
     return ATTN_OK;
 }
 
-attn_status file_parse(attn_file *file)
+attn_status safetensors_parse(attn_file *file)
 {
     TRY(read_header(file));
     TRY(parse_json_object(file->header + LENGTH_BYTES, (size_t)file->header_size - LENGTH_BYTES,
@@ -186,6 +162,6 @@ attn_status file_parse(attn_file *file)
     if (!file->tensors || !file->layout)
         return OUT_OF_MEMORY("the header");
     TRY(visit_members(file->json, parse_entry, file));
-    qsort(file->tensors, (size_t)file->count, sizeof *file->tensors, compare_names);
+    file_sort(file);
     return check_layout(file);
 }

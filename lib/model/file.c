@@ -1,8 +1,10 @@
 #include "model/file.h"
 
 #include "core/check.h"
+#include "core/options.h"
 #include "core/tensor.h"
 #include "io/checksum.h"
+#include "io/header.h"
 #include "io/rows.h"
 #include "model/import/import.h"
 
@@ -233,33 +235,44 @@ static attn_status load(attn_file *file, int32_t precision, attn_model **model)
     return status;
 }
 
-static attn_status load_path(const char *path, int32_t precision, attn_model **model)
+attn_status attn_model_load_with(const char *path, const attn_load_args *args, attn_model **model)
 {
     REQUIRE_SET(path);
     REQUIRE_SET(model);
+    attn_load_args known = {.size = sizeof known};
+    if (args)
+        TRY(OPTIONS_READ(&known, args));
+    REQUIRE_FLAGS(&known, flags, 0);
+    REQUIRE(!known.adapter || known.adapter[0], "adapter: must not be empty");
+    if (known.precision)
+        TRY(check_precision(*known.precision));
     if (is_folder(path))
-        return import_folder(path, precision == OWN_PRECISION ? ATTN_PRECISION_FLOAT32 : precision,
-                             model);
+        return import_folder(path, known.adapter,
+                             known.precision ? *known.precision : ATTN_PRECISION_FLOAT32, model);
     attn_file *file = NULL;
     TRY(attn_file_open(path, &file));
-    return load(file, precision, model);
+    if (!known.adapter)
+        return load(file, known.precision ? *known.precision : OWN_PRECISION, model);
+    attn_file_free(file);
+    return blame(path, FAIL(ATTN_UNSUPPORTED, "it is a file, but an adapter is merged into the "
+                                              "pretrained folder that it was trained on"));
 }
 
 attn_status attn_model_load(const char *path, attn_model **model)
 {
-    return load_path(path, OWN_PRECISION, model);
+    return attn_model_load_with(path, NULL, model);
 }
 
 attn_status attn_model_load_as(const char *path, int32_t precision, attn_model **model)
 {
-    TRY(check_precision(precision));
-    return load_path(path, precision, model);
+    attn_load_args args = {.size = sizeof args, .precision = &precision};
+    return attn_model_load_with(path, &args, model);
 }
 
 attn_status attn_model_load_memory(const void *bytes, size_t size, attn_model **model)
 {
     REQUIRE_SET(model);
     attn_file *file = NULL;
-    TRY(file_borrow(bytes, size, &file));
+    TRY(file_borrow(bytes, size, safetensors_parse, &file));
     return load(file, OWN_PRECISION, model);
 }

@@ -115,7 +115,10 @@ const struct family *configure_family(struct settings *config, attn_model_option
     read_flag(config, "tie_word_embeddings", options, ATTN_MODEL_TIE_OUTPUT);
     (family->lineage->kind == LIKE_T5 ? configure_like_t5 : configure_like_bart)(config, family,
                                                                                  options);
-    if (!flag_setting(config, "is_encoder_decoder", true))
+    if (family->encoder && is_listed(setting(config, "architectures"), family->encoder)) {
+        options->decoder_layers = 0;
+        options->flags &= ~ATTN_MODEL_SCALE_OUTPUT;
+    } else if (!flag_setting(config, "is_encoder_decoder", true))
         refuse_setting(config, "is_encoder_decoder", "choose a model with both");
     options->start_id = id_setting(config, "decoder_start_token_id", options->start_id);
     options->end_id = id_setting(config, "eos_token_id", options->end_id);

@@ -4,18 +4,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "io/header.h"
 #include "io/json.h"
 #include "io/python_json.h"
-#include "model/import/import.h"
-
-#define WEIGHTS "model.safetensors"
-#define INDEX "model.safetensors.index.json"
-
-bool is_folder(const char *path)
-{
-    struct stat about;
-    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
+#include "io/torch.h"
 
 struct path file_path(const struct folder *folder, const char *name)
 {
@@ -36,7 +28,7 @@ attn_status blame_file(const struct folder *folder, const char *name, attn_statu
     return status == ATTN_OK ? status : blame(file_path(folder, name).text, status);
 }
 
-static attn_status read_json(const struct folder *folder, const char *name, json_t **object)
+attn_status read_json(const struct folder *folder, const char *name, json_t **object)
 {
     static const char pointer[] = "version https://git-lfs";
     char *text = NULL;
@@ -77,7 +69,7 @@ static attn_status open_shard(struct folder *folder, const char *name)
 {
     struct shard *shard = &folder->shards[folder->count++];
     shard->name = name;
-    attn_status status = attn_file_open(file_path(folder, name).text, &shard->file);
+    attn_status status = file_open(file_path(folder, name).text, folder->parse, &shard->file);
     if (status == ATTN_BAD_FILE && !strstr(attn_last_error(), "git lfs pull"))
         return FAIL(status, "%s; download it again", attn_last_error());
     return status;
@@ -104,42 +96,34 @@ static attn_status check_shard_name(const struct folder *folder, const char *ten
 static attn_status open_shard_of(void *job, const char *tensor, json_t *value)
 {
     struct folder *folder = job;
-    TRY(blame_file(folder, INDEX, check_shard_name(folder, tensor, value)));
+    TRY(blame_file(folder, folder->weights, check_shard_name(folder, tensor, value)));
     const char *name = json_string_value(value);
     return shard_named(folder, name) ? ATTN_OK : open_shard(folder, name);
 }
 
 static attn_status open_shards(struct folder *folder)
 {
-    TRY(read_json(folder, INDEX, &folder->index));
+    TRY(read_json(folder, folder->weights, &folder->index));
     json_t *map = member_of(folder->index, "weight_map");
     if (!json_is_object(map))
-        return blame_file(folder, INDEX, FAIL(ATTN_BAD_FILE, "it has no 'weight_map'"));
+        return blame_file(folder, folder->weights, FAIL(ATTN_BAD_FILE, "it has no 'weight_map'"));
     return visit_members(map, open_shard_of, folder);
 }
 
-attn_status open_weights(struct folder *folder)
+attn_status open_weights(struct folder *folder, const char *const names[WEIGHT_FORMS])
 {
-    if (folder_has(folder, WEIGHTS))
-        return open_shard(folder, WEIGHTS);
-    if (folder_has(folder, INDEX))
-        return open_shards(folder);
-    const char *pickle = folder_has(folder, "pytorch_model.bin") ? "pytorch_model.bin"
-                                                                 : "pytorch_model.bin.index.json";
-    if (folder_has(folder, pickle))
-        return blame_file(
-            folder, pickle,
-            FAIL(ATTN_UNSUPPORTED,
-                 "the weights are a pickle, which can run code, and is never opened. Get "
-                 "the model's " WEIGHTS ", or if you trust it, load it with Transformers "
-                 "and call save_pretrained()"));
-    return blame_file(folder, WEIGHTS,
-                      FAIL(ATTN_IO_ERROR, "the weights are missing; download them"));
-}
-
-const char *weights_name(const struct folder *folder)
-{
-    return folder->index ? INDEX : WEIGHTS;
+    for (int form = 0; form < WEIGHT_FORMS; form++) {
+        if (!names[form] || !folder_has(folder, names[form]))
+            continue;
+        folder->weights = names[form];
+        folder->parse = form < PICKLE ? safetensors_parse : torch_parse;
+        return form == SAFETENSORS || form == PICKLE ? open_shard(folder, folder->weights)
+                                                     : open_shards(folder);
+    }
+    return blame_file(folder, names[SAFETENSORS],
+                      FAIL(ATTN_IO_ERROR,
+                           "the weights are missing, and there is no %s either; download them",
+                           names[PICKLE]));
 }
 
 struct found folder_find(const struct folder *folder, const char *name)

@@ -10,6 +10,15 @@ enum {
     MAX_SHARDS = 256
 };
 
+/* In order of preference. */
+enum weight_form {
+    SAFETENSORS,
+    SAFETENSORS_INDEX,
+    PICKLE,
+    PICKLE_INDEX,
+    WEIGHT_FORMS
+};
+
 struct path {
     char text[PATH_MAX + NAME_MAX + 2];
 };
@@ -18,7 +27,9 @@ struct path {
 struct folder {
     const char *path;
     json_t *config, *generation; /* The latter may be NULL. */
+    const char *weights;         /* The file that lists the tensors: the index, or the only one. */
     json_t *index;               /* NULL if the weights are one file. */
+    parse_function *parse;
     int count;
     struct shard {
         const char *name;
@@ -40,11 +51,13 @@ bool folder_has(const struct folder *folder, const char *name);
 /* Passes `status` on, with a file's path before a failure's message. */
 attn_status blame_file(const struct folder *folder, const char *name, attn_status status);
 
-attn_status read_configurations(struct folder *folder);
-attn_status open_weights(struct folder *folder);
+/* The object is the caller's on failure too. */
+attn_status read_json(const struct folder *folder, const char *name, json_t **object);
 
-/* The file that lists the tensors: the index, or the only one. */
-const char *weights_name(const struct folder *folder);
+attn_status read_configurations(struct folder *folder);
+
+/* Opens the first of these files that is there. A name is NULL for a form that cannot be. */
+attn_status open_weights(struct folder *folder, const char *const names[WEIGHT_FORMS]);
 
 struct found folder_find(const struct folder *folder, const char *name);
 

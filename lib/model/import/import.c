@@ -1,5 +1,7 @@
 #include "model/import/import.h"
 
+#include <sys/stat.h>
+
 #include "model/import/configure.h"
 #include "model/import/generation.h"
 #include "model/import/tensors.h"
@@ -7,6 +9,16 @@
 enum {
     MAX_TOKENIZER_BYTES = 64 << 20
 };
+
+static const char *const weight_files[WEIGHT_FORMS] = {
+    "model.safetensors", "model.safetensors.index.json", "pytorch_model.bin",
+    "pytorch_model.bin.index.json"};
+
+bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
 
 static attn_status configure(struct pretrained *self, attn_model_options *options,
                              struct token_rules *rules)
@@ -34,16 +46,46 @@ static attn_status carry_file(const struct folder *folder, const char *name, con
 }
 
 /* The library reads no tokenizer: the text library takes these from the model. */
-static attn_status carry_files(const struct pretrained *self, attn_model *model)
+static attn_status carry_tokenizer(const struct folder *folder, const struct family *family,
+                                   attn_model *model)
 {
-    const struct folder *folder = &self->folder;
-    const struct family *family = self->family;
     for (int side = 0; side < 2; side++)
         TRY(carry_file(folder, family->pieces[side], pieces_assets[side], model));
     for (const char *const *name = tokenizer_files; *name; name++)
         TRY(carry_file(folder, *name, full_name(CARRIED_PREFIX, *name).text, model));
-    TRY(carry_file(folder, "config.json", CARRIED_PREFIX "config.json", model));
+    return ATTN_OK;
+}
+
+/* An adapter that was trained with added tokens is saved with its tokenizer. */
+static attn_status carry_files(const struct pretrained *self, attn_model *model)
+{
+    const struct family *family = self->family;
+    const struct folder *adapter = &self->adapter.folder;
+    TRY(carry_tokenizer(&self->folder, family, model));
+    if (adapter->path && adapter->path != self->folder.path &&
+        folder_has(adapter, "tokenizer_config.json"))
+        TRY(carry_tokenizer(adapter, family, model));
+    TRY(carry_file(&self->folder, "config.json", CARRIED_PREFIX "config.json", model));
     return attn_model_set_asset(model, FAMILY_ASSET, family->name, strlen(family->name));
+}
+
+static bool has_weights(const struct folder *folder)
+{
+    bool has_any = false;
+    for (int form = 0; form < WEIGHT_FORMS; form++)
+        has_any = has_any || folder_has(folder, weight_files[form]);
+    return has_any;
+}
+
+static attn_status open_adapter(struct pretrained *self)
+{
+    struct folder *folder = &self->folder;
+    bool is_beside = folder_has(folder, ADAPTER_CONFIG);
+    if (is_beside && !has_weights(folder))
+        return refuse_lone_adapter(folder);
+    if (is_beside && !self->adapter.folder.path)
+        self->adapter.folder.path = folder->path;
+    return self->adapter.folder.path ? adapter_open(&self->adapter) : ATTN_OK;
 }
 
 /* Free `*model` on failure too. */
@@ -52,9 +94,10 @@ static attn_status import(struct pretrained *self, enum attn_precision precision
 {
     attn_model_options options = {.size = sizeof options};
     struct token_rules rules = {0};
+    TRY(open_adapter(self));
     TRY(read_configurations(&self->folder));
     TRY(configure(self, &options, &rules));
-    TRY(open_weights(&self->folder));
+    TRY(open_weights(&self->folder, weight_files));
     TRY(survey_tensors(self, &options));
     attn_status status = model_describe(&options, &rules, model);
     if (status == ATTN_INVALID_ARGUMENT) /* The values came from the files, not from the caller. */
@@ -69,12 +112,14 @@ static attn_status import(struct pretrained *self, enum attn_precision precision
     return carry_files(self, *model);
 }
 
-attn_status import_folder(const char *path, enum attn_precision precision, attn_model **model)
+attn_status import_folder(const char *path, const char *adapter, enum attn_precision precision,
+                          attn_model **model)
 {
-    struct pretrained self = {.folder.path = path};
+    struct pretrained self = {.folder.path = path, .adapter.folder.path = adapter};
     attn_model *loaded = NULL;
     attn_status status = import(&self, precision, &loaded);
     folder_close(&self.folder);
+    folder_close(&self.adapter.folder);
     if (status == ATTN_OK)
         *model = loaded;
     else

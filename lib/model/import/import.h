@@ -6,6 +6,8 @@
 
 bool is_folder(const char *path);
 
-attn_status import_folder(const char *path, enum attn_precision precision, attn_model **model);
+/* `adapter` is a folder, or NULL for any that lies beside the weights. */
+attn_status import_folder(const char *path, const char *adapter, enum attn_precision precision,
+                          attn_model **model);
 
 #endif

@@ -103,3 +103,13 @@ bool is_among(const char *name, const char *const *names)
         names++;
     return *names != NULL;
 }
+
+bool is_listed(const json_t *list, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *entry = json_string_value(json_array_get(list, i));
+        if (entry && strcmp(entry, text) == 0)
+            return true;
+    }
+    return false;
+}

@@ -34,4 +34,7 @@ void refuse_if_set(struct settings *self, const char *const *keys, const char *a
 /* `names` ends with NULL. */
 bool is_among(const char *name, const char *const *names);
 
+/* Whether a value is a list that has this string. */
+bool is_listed(const json_t *list, const char *text);
+
 #endif

@@ -2,11 +2,12 @@
 #ifndef ATTN_IMPORT_TENSORS_H
 #define ATTN_IMPORT_TENSORS_H
 
+#include "model/import/adapter.h"
 #include "model/import/families.h"
-#include "model/import/folder.h"
 
 struct pretrained {
     struct folder folder;
+    struct adapter adapter;
     const struct family *family;
     struct found source_embedding, target_embedding, output;
 };

@@ -1,0 +1,23 @@
+/* A low-rank update of one tensor: W + scale B A, merged as W is read. */
+#ifndef ATTN_IMPORT_UPDATE_H
+#define ATTN_IMPORT_UPDATE_H
+
+#include "io/rows.h"
+
+struct update {
+    const attn_file *file;
+    const struct stored *a;          /* [rank, in]; NULL if nothing is added. */
+    const struct stored *b;          /* [out, rank]; NULL for a bias, which gains scale A. */
+    const struct stored *magnitudes; /* Optional: [out], the lengths that DoRA gives the rows. */
+    bool is_transposed;              /* An embedding is [in, out]. */
+    float scale;
+
+    float *left, *right, *lengths; /* Once read: [rows, rank], [rank, columns] and [rows]. */
+};
+
+/* Reads the factors, and sets `edit` to merge them if there are any. */
+attn_status update_read(struct update *self, struct rows_edit *edit);
+
+void update_free(struct update *self);
+
+#endif

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/arithmetic.h"
+#include "io/guard.h"
 
 enum {
     MAX_LINKS = 40,
@@ -49,20 +50,24 @@ static bool set_target(struct replacement *self, size_t kept, const char *tail, 
     return true;
 }
 
-/* Unlike realpath(), this follows a link whose target does not exist yet. */
-static bool follow_links(struct replacement *self)
+/* Unlike realpath(), this follows a link whose target does not exist yet. A pretrained folder's
+ * files may be links themselves, so each step is checked. */
+static attn_status follow_links(struct replacement *self)
 {
     for (int links = 0; links < MAX_LINKS; links++) {
+        size_t kept = folder_length(self->target);
+        (void)snprintf(self->folder, sizeof self->folder, "%.*s", kept ? (int)kept : 2,
+                       kept ? self->target : "./");
+        TRY(check_not_pretrained(self->folder, self->target + kept));
         char link[PATH_MAX];
         ssize_t length = readlink(self->target, link, sizeof link);
         if (length <= 0)
-            return errno == EINVAL || errno == ENOENT;
-        size_t kept = link[0] == '/' ? 0 : folder_length(self->target);
-        if (!set_target(self, kept, link, (size_t)length))
-            return false;
+            return errno == EINVAL || errno == ENOENT ? ATTN_OK : failure();
+        if (!set_target(self, link[0] == '/' ? 0 : kept, link, (size_t)length))
+            return failure();
     }
     errno = ELOOP;
-    return false;
+    return failure();
 }
 
 static attn_status locate(struct replacement *self, const char *path)
@@ -76,11 +81,17 @@ static attn_status locate(struct replacement *self, const char *path)
                     S_ISDIR(self->old.st_mode) ? "a directory" : "not a regular file");
     if (self->exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         return failure();
-    if (!set_target(self, 0, path, strlen(path)) || !follow_links(self))
+    if (!set_target(self, 0, path, strlen(path)))
         return failure();
-    size_t length = folder_length(self->target);
-    memcpy(self->folder, length ? self->target : "./", length ? length : 2);
-    return ATTN_OK;
+    TRY(follow_links(self));
+    return check_unclaimed(self->folder, self->target + folder_length(self->target));
+}
+
+void name_temporary(char *path, size_t size, const char *folder)
+{
+    static atomic_uint counter;
+    (void)snprintf(path, size, "%s.attn-%ld-%u.tmp", folder, (long)getpid(),
+                   atomic_fetch_add(&counter, 1));
 }
 
 /* Nobody else may open the new file before it has the old one's permissions. */
@@ -92,12 +103,10 @@ static mode_t first_mode(const struct replacement *self)
 /* Creates the new file under an unused name, or gives one to the nameless file that is open. */
 static bool take_name(struct replacement *self)
 {
-    static atomic_uint counter;
     char open_file[32];
     (void)snprintf(open_file, sizeof open_file, "/proc/self/fd/%d", self->descriptor);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        (void)snprintf(self->temporary, sizeof self->temporary, "%s.attn-%ld-%u.tmp", self->folder,
-                       (long)getpid(), atomic_fetch_add(&counter, 1));
+        name_temporary(self->temporary, sizeof self->temporary, self->folder);
         if (self->descriptor < 0) {
             self->descriptor =
                 open(self->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, first_mode(self));
@@ -164,8 +173,7 @@ static bool write_new(struct replacement *self, struct contents contents)
     return take_name(self) && fill(self, contents) && close_new(self);
 }
 
-/* Makes the rename last. The old file is gone by now, so a failure is not one of the save. */
-static void sync_folder(const char *folder)
+void sync_folder(const char *folder)
 {
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {

@@ -17,7 +17,14 @@ struct contents {
 
 /* Writes the contents to a new file beside `path`, syncs it, and renames it over `path`. A symbolic
  * link stays, and its target is replaced. The old file's permissions are kept, and its owner where
- * that is allowed. A read-only file, a directory or a device is refused. */
+ * that is allowed. A read-only file, a directory or a device is refused, as is what guard.h
+ * protects. */
 attn_status write_atomically(const char *path, struct contents contents);
+
+/* A hidden name in `folder`, which ends in a slash, that this process has not used before. */
+void name_temporary(char *path, size_t size, const char *folder);
+
+/* Makes a rename last. What it replaced is gone by then, so a failure is not one of the save. */
+void sync_folder(const char *folder);
 
 #endif

@@ -14,6 +14,7 @@ struct outgoing {
     attn_tensor view;
     const struct parameter *parameter; /* If not NULL, it has the data. */
     bool is_scales;                    /* The data are its scales, not its rows. */
+    int64_t first, count, blank;       /* Its rows that are written, and the zeros before them. */
 };
 
 struct full_name full_name(const char *prefix, const char *name)
@@ -52,7 +53,7 @@ static void add_outgoing(struct writer *writer, struct outgoing tensor)
 void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
                        attn_tensor view)
 {
-    add_outgoing(writer, (struct outgoing){full_name(prefix, name), view, NULL, false});
+    add_outgoing(writer, (struct outgoing){.name = full_name(prefix, name), .view = view});
 }
 
 void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
@@ -62,8 +63,18 @@ void writer_add_table(struct writer *writer, const char *prefix, const attn_para
         const struct entry *entry = &table->entries[i];
         attn_tensor view = parameter_view(entry->parameter, values ? values + entry->offset : NULL);
         add_outgoing(writer, (struct outgoing){full_name(prefix, entry->name), view,
-                                               values ? NULL : entry->parameter, false});
+                                               values ? NULL : entry->parameter,
+                                               .count = entry->parameter->rows});
     }
+}
+
+void writer_add_rows(struct writer *writer, const char *name, const struct parameter *parameter,
+                     int64_t first, int64_t count, int64_t blank)
+{
+    attn_tensor view =
+        tensor_packed(ATTN_FLOAT32, NULL, 2, (int64_t[]){blank + count, parameter->columns});
+    add_outgoing(writer, (struct outgoing){full_name("", name), view, parameter, false, first,
+                                           count, blank});
 }
 
 void writer_add_weights(struct writer *writer, const attn_parameters *table)
@@ -73,12 +84,13 @@ void writer_add_weights(struct writer *writer, const attn_parameters *table)
         const struct parameter *parameter = entry->parameter;
         attn_tensor view = parameter_view(parameter, NULL);
         view.type = parameter->format->type;
-        add_outgoing(writer, (struct outgoing){full_name("", entry->name), view, parameter, false});
+        add_outgoing(writer, (struct outgoing){full_name("", entry->name), view, parameter,
+                                               .count = parameter->rows});
         if (parameter->scales)
             add_outgoing(writer,
                          (struct outgoing){full_name(entry->name, SCALE_SUFFIX),
                                            tensor_packed(ATTN_FLOAT32, NULL, 1, &parameter->rows),
-                                           parameter, true});
+                                           parameter, true, .count = parameter->rows});
     }
 }
 
@@ -218,9 +230,14 @@ static bool pour_parameter(const struct outgoing *tensor, float *buffer, sink_fu
                            void *sink)
 {
     bool taken = true;
+    floats_clear(buffer, tensor->parameter->columns);
+    for (int64_t row = 0; taken && row < tensor->blank; row++)
+        taken = put(sink, buffer, tensor->parameter->columns * (int64_t)sizeof *buffer);
     struct matrix block;
-    for (int64_t first = 0; taken && first < tensor->parameter->rows; first += block.rows) {
+    int64_t end = tensor->first + tensor->count;
+    for (int64_t first = tensor->first; taken && first < end; first += block.rows) {
         block = parameter_block(tensor->parameter, first, buffer);
+        block.rows = lesser(block.rows, end - first);
         taken = pour_elements(tensor, buffer, block_bytes(tensor, first, block), put, sink);
     }
     return taken;

@@ -30,6 +30,10 @@ void writer_add_tensor(struct writer *writer, const char *prefix, const char *na
 void writer_add_table(struct writer *writer, const char *prefix, const attn_parameters *table,
                       const float *values);
 
+/* Adds some of a matrix's rows in float32, after `blank` rows of zeros. */
+void writer_add_rows(struct writer *writer, const char *name, const struct parameter *parameter,
+                     int64_t first, int64_t count, int64_t blank);
+
 /* Adds each parameter in its own format, with its scales. */
 void writer_add_weights(struct writer *writer, const attn_parameters *table);
 

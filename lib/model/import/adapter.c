@@ -77,7 +77,7 @@ static struct full_name module_of(const struct stored *factor)
 }
 
 static attn_status plan(const struct adapter *self, const char *name, const attn_tensor *base,
-                        struct update *update)
+                        struct low_rank *update)
 {
     const struct stored *linear = find_beside(self, name, ".lora_A.weight");
     const struct stored *a = linear ? linear : find_beside(self, name, ".lora_embedding_A");
@@ -109,9 +109,9 @@ static attn_status plan(const struct adapter *self, const char *name, const attn
 }
 
 attn_status adapter_plan(const struct adapter *self, const char *name, const attn_tensor *base,
-                         struct update *update)
+                         struct low_rank *update)
 {
-    *update = (struct update){.file = self->folder.shards[0].file};
+    *update = (struct low_rank){.file = self->folder.shards[0].file};
     return blame(self->folder.path, plan(self, name, base, update));
 }
 

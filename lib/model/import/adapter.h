@@ -4,7 +4,7 @@
 #define ATTN_IMPORT_ADAPTER_H
 
 #include "model/import/adapter_config.h"
-#include "model/import/update.h"
+#include "model/import/low_rank.h"
 
 /* With a NULL path it is no adapter, and changes nothing. */
 struct adapter {
@@ -21,7 +21,7 @@ bool adapter_updates(const struct adapter *self, const char *name);
 
 /* Finds what is added to a tensor of this name and shape, and checks that it fits. */
 attn_status adapter_plan(const struct adapter *self, const char *name, const attn_tensor *base,
-                         struct update *update);
+                         struct low_rank *update);
 
 /* Refuses a tensor that none of those has found. */
 attn_status adapter_check_all_used(const struct adapter *self);

@@ -1,4 +1,8 @@
 library_sources += files(
+  '../export/documents.c',
+  '../export/export.c',
+  '../export/languages.c',
+  '../export/weights.c',
   'adapter.c',
   'adapter_config.c',
   'configure.c',
@@ -6,9 +10,9 @@ library_sources += files(
   'folder.c',
   'generation.c',
   'import.c',
+  'low_rank.c',
   'names.c',
   'pattern.c',
   'settings.c',
   'tensors.c',
-  'update.c',
 )

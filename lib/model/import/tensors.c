@@ -79,8 +79,10 @@ static void find_embeddings(struct pretrained *self, const attn_model_options *o
     bool shares = options->flags & ATTN_MODEL_TIE_SOURCE;
     bool is_tied = options->flags & ATTN_MODEL_TIE_OUTPUT;
     struct found adapted = shares ? adapter_replacement(&self->adapter, SHARED_NAME) : none;
-    struct found source = either(adapted, find(self, SOURCE_NAME));
-    struct found target = either(adapted, find(self, TARGET_NAME));
+    struct found source = either(adapter_replacement(&self->adapter, SOURCE_NAME),
+                                 either(adapted, find(self, SOURCE_NAME)));
+    struct found target = either(adapter_replacement(&self->adapter, TARGET_NAME),
+                                 either(adapted, find(self, TARGET_NAME)));
     struct found head = find(self, OUTPUT_NAME);
     struct found shared = shares ? either(find(self, SHARED_NAME), source) : none;
     self->target_embedding = either(either(target, shared), is_tied ? head : none);
@@ -139,8 +141,8 @@ static attn_status locate(const struct pretrained *self, const attn_model *model
     return ATTN_OK;
 }
 
-static attn_status check_tensor(const struct parameter *parameter, const struct counterpart *theirs,
-                                const struct stored *tensor)
+static attn_status check_fit(const struct parameter *parameter, const struct counterpart *theirs,
+                             const struct stored *tensor)
 {
     attn_tensor view = tensor->view;
     if (!(ANY_REALS >> view.type & 1))
@@ -190,8 +192,8 @@ static attn_status check_part(const struct pretrained *self, const struct source
                               struct parameter *parameter)
 {
     struct found part = sources->parts[i];
-    TRY(blame(part.file->path, check_tensor(parameter, &sources->theirs, part.stored)));
-    struct update update;
+    TRY(blame(part.file->path, check_fit(parameter, &sources->theirs, part.stored)));
+    struct low_rank update;
     return adapter_plan(&self->adapter, sources->theirs.names[i].text, &part.stored->view, &update);
 }
 
@@ -199,17 +201,17 @@ static attn_status read_part(const struct pretrained *self, const struct sources
                              struct parameter *parameter)
 {
     struct found part = sources->parts[i];
-    struct update update;
+    struct low_rank update;
     TRY(adapter_plan(&self->adapter, sources->theirs.names[i].text, &part.stored->view, &update));
     struct rows_source source = {.file = part.file,
                                  .tensor = part.stored,
                                  .part = i,
                                  .parts = sources->theirs.count,
                                  .skipped = sources->theirs.skipped};
-    attn_status status = update_read(&update, &source.edit);
+    attn_status status = low_rank_read(&update, &source.edit);
     if (status == ATTN_OK)
         status = blame(part.file->path, read_rows(source, parameter));
-    update_free(&update);
+    low_rank_free(&update);
     return status;
 }
 

@@ -1,10 +1,10 @@
-#include "model/import/update.h"
+#include "model/import/low_rank.h"
 
 #include <math.h>
 
 static void merge(const void *job, int64_t first, struct matrix block)
 {
-    const struct update *self = job;
+    const struct low_rank *self = job;
     int64_t rank = self->b ? self->b->view.shape[1] : 1;
     for (int64_t i = 0; i < block.rows; i++) {
         float *row = row_of(block, i);
@@ -21,7 +21,7 @@ static void merge(const void *job, int64_t first, struct matrix block)
     }
 }
 
-static attn_status read_factor(const struct update *self, const struct stored *tensor,
+static attn_status read_factor(const struct low_rank *self, const struct stored *tensor,
                                float **floats)
 {
     if (!tensor)
@@ -34,7 +34,7 @@ static attn_status read_factor(const struct update *self, const struct stored *t
     return blame(self->file->path, read_floats(self->file, &laid, floats));
 }
 
-attn_status update_read(struct update *self, struct rows_edit *edit)
+attn_status low_rank_read(struct low_rank *self, struct rows_edit *edit)
 {
     if (self->a)
         *edit = (struct rows_edit){merge, self};
@@ -43,7 +43,7 @@ attn_status update_read(struct update *self, struct rows_edit *edit)
     return read_factor(self, self->magnitudes, &self->lengths);
 }
 
-void update_free(struct update *self)
+void low_rank_free(struct low_rank *self)
 {
     heap_free(self->left);
     heap_free(self->right);

@@ -1,10 +1,10 @@
 /* A low-rank update of one tensor: W + scale B A, merged as W is read. */
-#ifndef ATTN_IMPORT_UPDATE_H
-#define ATTN_IMPORT_UPDATE_H
+#ifndef ATTN_IMPORT_LOW_RANK_H
+#define ATTN_IMPORT_LOW_RANK_H
 
 #include "io/rows.h"
 
-struct update {
+struct low_rank {
     const attn_file *file;
     const struct stored *a;          /* [rank, in]; NULL if nothing is added. */
     const struct stored *b;          /* [out, rank]; NULL for a bias, which gains scale A. */
@@ -16,8 +16,8 @@ struct update {
 };
 
 /* Reads the factors, and sets `edit` to merge them if there are any. */
-attn_status update_read(struct update *self, struct rows_edit *edit);
+attn_status low_rank_read(struct low_rank *self, struct rows_edit *edit);
 
-void update_free(struct update *self);
+void low_rank_free(struct low_rank *self);
 
 #endif

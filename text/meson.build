@@ -47,6 +47,7 @@ text_build = {
 text_shared_sources = files('base/failure.cpp', 'base/poll.cpp')
 text_sources = files('api.cpp', 'translator.cpp')
 subdir('tokens')
+subdir('pretrained')
 subdir('rules')
 subdir('run')
 

@@ -1,18 +1,10 @@
 #include "translator.h"
 
 #include "base/failure.h"
-#include "pretrained.h"
 
 using namespace attn;
 
 static const char *const tokenizer_assets[] = {"source.tokenizer", "target.tokenizer"};
-
-std::optional<std::string_view> attn::asset_of(const attn_model *model, const char *name)
-{
-    size_t size = 0;
-    const auto *bytes = static_cast<const char *>(attn_model_asset(model, name, &size));
-    return bytes ? std::optional(std::string_view(bytes, size)) : std::nullopt;
-}
 
 static attn_model_options options_of(const attn_model *model)
 {
@@ -20,12 +12,6 @@ static attn_model_options options_of(const attn_model *model)
     options.size = sizeof options;
     check(attn_model_get_options(model, &options));
     return options;
-}
-
-static Rules rules_of(const attn_model *model, Family family)
-{
-    std::optional<std::string_view> text = asset_of(model, rules_asset);
-    return text || family == Family::own ? read_rules(text.value_or("")) : pretrained_rules(family);
 }
 
 static Tokenizers own_tokenizers(const attn_model *model, const attn_model_options &options,
@@ -47,6 +33,20 @@ static Tokenizers own_tokenizers(const attn_model *model, const attn_model_optio
     return tokenizers;
 }
 
+static Pretrained text_of(const attn_model *model, const attn_model_options &options,
+                          const Rules &rules)
+{
+    if (asset_of(model, "pretrained.family"))
+        return read_pretrained(model, options);
+    Pretrained own;
+    own.tokenizers = own_tokenizers(model, options, rules);
+    own.templates[ATTN_TEXT_SOURCE].after = {rules.source_end >= 0 ? rules.source_end
+                                                                   : options.end_id};
+    own.templates[ATTN_TEXT_TARGET].after = {options.end_id};
+    own.translates = true;
+    return own;
+}
+
 static Scripts scripts_of(const Tokenizer &tokenizer)
 {
     ScriptCounts counts;
@@ -58,9 +58,8 @@ static Scripts scripts_of(const Tokenizer &tokenizer)
 
 attn_translator::attn_translator(const attn_model *model)
     : model(attn_model_retain(model), attn_model_free), options(options_of(model)),
-      family(family_of(model)), rules(rules_of(model, family)),
-      tokenizers(family == Family::own ? own_tokenizers(model, options, rules)
-                                       : pretrained_tokenizers(model, options, family)),
+      rules(read_rules(asset_of(model, rules_asset).value_or(""))),
+      pretrained(text_of(model, options, rules)), tokenizers(pretrained.tokenizers),
       source_prefix(asset_of(model, "source.prefix").value_or("")), respeller(rules)
 {
     if (!tokenizers[ATTN_TEXT_TARGET])

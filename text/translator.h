@@ -7,6 +7,7 @@
 
 #include <attn/text.h>
 
+#include "pretrained.h"
 #include "rules/respelling.h"
 #include "rules/sentences.h"
 #include "tokens/tokenizer.h"
@@ -14,17 +15,7 @@
 namespace attn
 {
 
-enum class Family {
-    own,
-    t5,
-    marian
-};
-
 using Model = std::unique_ptr<attn_model, void (*)(attn_model *)>;
-using Tokenizers = std::array<std::shared_ptr<const Tokenizer>, 2>;
-
-// A model's asset, if it has one of this name.
-std::optional<std::string_view> asset_of(const attn_model *model, const char *name);
 
 } // namespace attn
 
@@ -45,8 +36,8 @@ struct attn_translator {
 
     attn::Model model;
     attn_model_options options;
-    attn::Family family;
     attn::Rules rules;
+    attn::Pretrained pretrained;
     attn::Tokenizers tokenizers;
     std::string source_prefix;
     attn::Splitter splitter;

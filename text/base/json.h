@@ -5,6 +5,7 @@
 #ifndef TEXT_BASE_JSON_H
 #define TEXT_BASE_JSON_H
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +19,19 @@ namespace attn
 class Json
 {
   public:
-    // An object, or a failure that names the file.
+    // An object, or a failure that names the file. A number that Python writes and Jansson cannot
+    // hold, such as Infinity or 10^30, is null.
     static Json parse(std::string_view bytes, const std::string &file);
+
+    // One member of such an object, at little cost however large the others are.
+    static Json parse_member(std::string_view bytes, const std::string &file, std::string_view key);
+
+    static Json object();
+    static Json array();
+    static Json of_string(std::string_view text);
+    static Json of_integer(int64_t number);
+    static Json of_number(double number);
+    static Json of_boolean(bool truth);
 
     Json() = default;
     Json(const Json &other);
@@ -32,6 +44,14 @@ class Json
     // Empties the object.
     std::vector<std::pair<std::string, Json>> take_members() const;
 
+    // These change the value for all who share it.
+    const Json &set(std::string_view key, const Json &member) const;
+    const Json &append(const Json &element) const;
+
+    std::string dump() const;
+
+    size_t size() const; // Of an array or an object.
+    bool is_object() const;
     bool is_null() const;
     bool is_true() const;
     bool is_false() const;
@@ -41,6 +61,7 @@ class Json
 
   private:
     explicit Json(json_t *shared);
+    static Json adopt(json_t *made);
 
     json_t *value = nullptr;
 };

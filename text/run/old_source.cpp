@@ -17,7 +17,7 @@ static std::string language_code(const Line &line)
 Lead::Lead(const attn_translator &translator, std::string_view prefix_text, Line &line)
     : translator(translator), prefix(characters_of(prefix_text))
 {
-    if (translator.family != Family::marian)
+    if (translator.pretrained.family != "marian")
         return;
     const Tokenizer &tokenizer = translator.tokenizer(ATTN_TEXT_SOURCE);
     for (Line *each : {&prefix, &line}) { // The line's own replaces the prefix's.
@@ -62,7 +62,8 @@ std::vector<Sentence> sentences_of(const Call &call, std::string_view text)
     Lead lead(call.translator, settings.prefix, line);
     if (line.empty())
         return {};
-    bool generates = call.translator.family == Family::t5 && settings.prefix.rfind("translate", 0);
+    bool generates =
+        !call.translator.pretrained.translates && settings.prefix.rfind("translate", 0);
     Reading reading = {settings.split, settings.lower, settings.carry, generates};
     Sentences sentences(call.translator, reading, lead, text, line[0].span.begin);
     std::vector<Sentence> all;

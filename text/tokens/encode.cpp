@@ -1,132 +1,163 @@
 // From text to tokens, each with the span that it came from.
-#include <algorithm>
+#include <utility>
 
-#include <sentencepiece_processor.h>
+#include <unicode/utf8.h>
 
-#include "base/failure.h"
+#include "base/poll.h"
 #include "tokens/escapes.h"
 #include "tokens/tokenizer.h"
 
 namespace attn
 {
 
-static bool has_at(const Line &line, size_t at, const Line &part)
+// Joins each run of unknown characters.
+static void fuse_unknown(std::vector<Cut> &cuts)
 {
-    auto same = [](const Character &a, const Character &b) { return a.code == b.code; };
-    return at + part.size() <= line.size() &&
-           std::equal(part.begin(), part.end(), line.data() + at, same);
-}
-
-// An unknown piece is named by its text.
-//
-// Protobuf's messages crash in their destructors after a failed allocation, and older releases of
-// SentencePiece encode into one. So it is given a message of ours, which an exception abandons.
-std::vector<std::string> Tokenizer::split(const Line &line) const
-{
-    std::string text = utf8_of(line);
-    std::vector<std::string> names;
-#ifdef ENCODES_INTO_MESSAGE
-    auto *message = new sentencepiece::ImmutableSentencePieceText;
-    auto status = processor->Encode(text, message->mutable_proto());
-    std::unique_ptr<sentencepiece::ImmutableSentencePieceText> whole(message);
-    for (size_t i = 0; i < whole->pieces_size(); i++)
-        names.push_back(whole->pieces(static_cast<int>(i)).piece());
-#else
-    auto status = processor->Encode(text, &names);
-#endif
-    if (!status.ok())
-        throw Failure(ATTN_BAD_FILE, "SentencePiece: " + std::string(status.message()));
-    return names;
-}
-
-// The text as SentencePiece normalized it, and where in its bytes each piece ends.
-Line Tokenizer::joined(const std::vector<std::string> &names, std::vector<size_t> *ends) const
-{
-    std::string text;
-    for (const std::string &name : names) {
-        const Piece *piece = name[0] == '<' ? &pieces[find(name)] : nullptr;
-        text += piece && piece->kind == Kind::byte ? piece->surface : name;
-        if (ends)
-            ends->push_back(text.size());
+    size_t kept = 0;
+    for (Cut cut : cuts) {
+        kept -= kept && cut.is_unknown && cuts[kept - 1].is_unknown;
+        cuts[kept++] = cut;
     }
-    return characters_of(text);
+    cuts.resize(kept);
 }
 
-// Gives each character that SentencePiece has seen the span of the one in `line` that it was made
-// of. Where the two differ, normalizing one cluster alone tells what became of it.
-void Tokenizer::locate(Line &seen, const Line &line) const
+class Tokenizer::Encoder
 {
-    size_t at = 0;
-    size_t next = 0;
-    while (at < seen.size() && next < line.size()) {
-        Span span = line[next].span;
-        // Some white space is text to a tokenizer.
-        bool is_kept = at + 1 < seen.size() && seen[at + 1].code == line[next].code;
-        bool is_gap = is_space(line[next].code) && !is_kept;
-        if (seen[at].code == line[next].code || (seen[at].code == word_mark && is_gap)) {
-            seen[at++].span = line[next++].span;
-            continue;
+  public:
+    Encoder(const Tokenizer &tokenizer, bool markers, std::vector<std::string> *missing)
+        : tokenizer(tokenizer), segmenter(tokenizer.segmenter), markers(markers), missing(missing)
+    {
+    }
+
+    Tokens encode(const Line &line)
+    {
+        for (const AddedTokens::Stretch &each : tokenizer.in_raw_text.split(line, markers)) {
+            poll_at(turn++);
+            if (each.id >= 0)
+                add_token(line, each);
+            else if (tokenizer.keeps_spaces)
+                add_with_spaces(line, each.first, each.end);
+            else
+                add_text(part_of(line, each.first, each.end),
+                         each.first ? Opening::token : Opening::text);
         }
-        if (seen[at].code == word_mark) {
-            seen[at++].span = {span.begin, span.begin};
-            continue;
+        return std::move(tokens);
+    }
+
+  private:
+    void add_token(const Line &line, const AddedTokens::Stretch &token)
+    {
+        tokens.add(token.id, {line[token.first].span.begin, line[token.end - 1].span.end});
+    }
+
+    // Each space beside an added token is a word mark, alone or at the start of the next word.
+    void add_with_spaces(const Line &line, size_t first, size_t end)
+    {
+        int32_t mark = tokenizer.pieces.find("\u2581");
+        Opening opening = first ? Opening::joined : Opening::text;
+        if (segmenter.reads_bytes || mark < 0) {
+            add_text(part_of(line, first, end), opening);
+            return;
         }
-        size_t end = next + 1;
-        while (!is_gap && end < line.size() && is_attached(line[end].code))
-            span.end = line[end++].span.end;
-        Line form = is_gap ? Line() : joined(split(part_of(line, next, end)), nullptr);
-        auto is_text = [](const Character &each) { return each.code != word_mark; };
-        form.erase(form.begin(), std::find_if(form.begin(), form.end(), is_text));
-        size_t count = has_at(seen, at, form) ? form.size() : 1;
-        for (; count > 0; count--, span.begin = span.end)
-            seen[at++].span = span;
-        next = end;
+        size_t last = end;
+        while (end < line.size() && last > first && line[last - 1].code == ' ')
+            last--;
+        for (; first && first < last && line[first].code == ' '; first++) {
+            if (opening == Opening::spaced)
+                tokens.add(mark, line[first - 1].span);
+            opening = Opening::spaced;
+        }
+        size_t word = tokens.size();
+        add_text(part_of(line, first, last), opening);
+        if (opening == Opening::spaced && word < tokens.size())
+            tokens.spans[word].begin = line[first - 1].span.begin;
+        for (; last < end; last++)
+            tokens.add(mark, line[last].span);
     }
-    for (; at < seen.size(); at++)
-        seen[at].span = {line.back().span.end, line.back().span.end};
-}
 
-void Tokenizer::encode_plain(const Line &line, Tokens &tokens) const
-{
-    if (line.empty())
-        return;
-    std::vector<std::string> names = split(line);
-    std::vector<size_t> ends;
-    const Line seen = joined(names, &ends);
-    Line located = seen;
-    locate(located, line);
-    size_t at = 0;
-    for (size_t i = 0; i < names.size(); i++) {
-        int32_t begin = at < seen.size() ? located[at].span.begin : line.back().span.end;
-        Span span = {begin, begin};
-        for (; at < seen.size() && static_cast<size_t>(seen[at].span.end) <= ends[i]; at++)
-            span.end = located[at].span.end;
-        tokens.add(find(names[i]), span);
+    void add_text(Line text, Opening opening)
+    {
+        const Line line = segmenter.pre_tokenizer->normalize(std::move(text));
+        for (const AddedTokens::Stretch &each : tokenizer.in_normalized_text.split(line, markers)) {
+            poll_at(turn++);
+            if (each.id >= 0) {
+                add_token(line, each);
+                continue;
+            }
+            Chunks chunks = segmenter.pre_tokenizer->split(part_of(line, each.first, each.end),
+                                                           each.first ? Opening::token : opening);
+            size_t first = 0;
+            for (size_t end : chunks.ends)
+                add_chunk(&chunks.line[std::exchange(first, end)], chunks.line.data() + end);
+        }
     }
-}
 
-Tokens Tokenizer::encode(const Line &line) const
-{
+    void add_chunk(const Character *first, const Character *end)
+    {
+        std::string text;
+        for (const Character *each = first; each < end; each++)
+            append_utf8(text, each->code);
+        std::vector<Cut> cuts = segmenter.subwords->cut(text, markers);
+        if (segmenter.fuses_unknown)
+            fuse_unknown(cuts);
+        size_t at = 0;
+        for (Cut cut : cuts) {
+            poll_at(turn++);
+            std::string name = text.substr(at, cut.end - at);
+            const Character *next = first;
+            for (; at < cut.end; next++)
+                at += U8_LENGTH(next->code);
+            if (cut.is_unknown && segmenter.falls_back)
+                add_bytes(first, next);
+            else
+                add_piece(name, {first->span.begin, next[-1].span.end}, cut.is_unknown);
+            first = next;
+        }
+    }
+
+    // A character's last byte has its span.
+    void add_bytes(const Character *first, const Character *end)
+    {
+        for (const Character *each = first; each < end; each++) {
+            poll_at(turn++);
+            std::string bytes;
+            append_utf8(bytes, each->code);
+            for (size_t i = 0; i < bytes.size(); i++) {
+                Span span = {each->span.begin, each->span.begin};
+                add_piece(byte_name(bytes[i]), i + 1 < bytes.size() ? span : each->span, false);
+            }
+        }
+    }
+
+    // The vocabulary may know what the subwords do not, as Marian's does, and the reverse. But a
+    // run of unknown characters that spells a special token's name is text all the same.
+    void add_piece(const std::string &name, Span span, bool is_unknown)
+    {
+        int32_t id = markers && !is_unknown ? tokenizer.pieces.find(name) : tokenizer.find(name);
+        id = id < 0 ? tokenizer.unknown_id() : id;
+        if (id >= 0)
+            tokens.add(id, span);
+        if (!missing || id != tokenizer.unknown_id())
+            return;
+        if (is_unknown)
+            for (const Character &each : characters_of(name))
+                missing->emplace_back(each.span.of(name));
+        else if (tokenizer.pieces.find(name) < 0)
+            missing->push_back(name);
+    }
+
+    const Tokenizer &tokenizer;
+    const Segmenter &segmenter;
+    bool markers;
+    std::vector<std::string> *missing;
     Tokens tokens;
-    if (added.empty()) {
-        encode_plain(escapes ? escaped(line) : line, tokens);
-        return tokens;
-    }
-    size_t first = 0;
-    for (size_t at = 0; at < line.size();) {
-        auto found = std::find_if(added.begin(), added.end(),
-                                  [&](const auto &token) { return has_at(line, at, token.first); });
-        if (found == added.end()) {
-            at++;
-            continue;
-        }
-        encode_plain(part_of(line, first, at), tokens);
-        first = at + found->first.size();
-        tokens.add(found->second, {line[at].span.begin, line[first - 1].span.end});
-        at = first;
-    }
-    encode_plain(part_of(line, first, line.size()), tokens);
-    return tokens;
+    size_t turn = 0;
+};
+
+Tokens Tokenizer::encode(const Line &line, bool markers, std::vector<std::string> *missing) const
+{
+    Encoder encoder(*this, markers, missing);
+    return escapes ? encoder.encode(escaped(line)) : encoder.encode(line);
 }
 
 } // namespace attn

@@ -1,12 +1,15 @@
 text_shared_sources += files(
+  'added.cpp',
+  'bytes.cpp',
+  'charsmap.cpp',
   'encode.cpp',
   'escapes.cpp',
+  'metaspace.cpp',
+  'piece_model.cpp',
+  'piece_segmenter.cpp',
   'protobuf.cpp',
   'spell.cpp',
+  'subwords.cpp',
   'tokenizer.cpp',
-)
-text_sources += files(
-  '../base/json.cpp',
-  '../pretrained.cpp',
-  'unigram.cpp',
+  'vocabulary.cpp',
 )

@@ -1,4 +1,4 @@
-// From tokens to text, as SentencePiece decodes them, but with spans and a part at a time.
+// From tokens to text, with spans and a part at a time.
 #include <unicode/utf8.h>
 
 #include "tokens/escapes.h"
@@ -7,60 +7,92 @@
 namespace attn
 {
 
-static int32_t end_of(const Spelling &spelling)
+// A character belongs to the token that completes it.
+class Tokenizer::Speller
 {
-    return static_cast<int32_t>(spelling.text.size());
-}
-
-// Spells the character that the first of some byte tokens starts, and returns how many it took.
-size_t Tokenizer::spell_bytes(Spelling &spelling, const int32_t *ids, size_t count,
-                              bool more_may_come) const
-{
-    char bytes[U8_MAX_LENGTH] = {};
-    size_t size = 0;
-    for (; size < count && size < sizeof bytes && pieces[ids[size]].kind == Kind::byte; size++)
-        bytes[size] = pieces[ids[size]].surface[0];
-    size_t taken = 0;
-    UChar32 code = 0;
-    U8_NEXT(bytes, taken, size, code);
-
-    int32_t begin = end_of(spelling);
-    bool is_unfinished = code < 0 && more_may_come && taken == count && U8_IS_LEAD(bytes[0]);
-    if (code >= 0) {
-        append_utf8(spelling.text, escapes ? unescaped(code) : code);
-    } else if (!is_unfinished) {
-        append_utf8(spelling.text, 0xfffd);
-        taken = 1;
+  public:
+    Speller(const Tokenizer &tokenizer, Spelling &spelling, bool markers)
+        : tokenizer(tokenizer), spelling(spelling), text(spelling.text), markers(markers)
+    {
     }
-    for (size_t i = 0; i < taken; i++)
-        spelling.tokens.add(ids[i], {begin, i + 1 == taken ? end_of(spelling) : begin});
-    return taken;
-}
 
-void Tokenizer::spell(Spelling &spelling, const int32_t *ids, size_t count,
-                      bool more_may_come) const
-{
-    if (denormalizes) { // Its rules may span tokens, so the last one gets all the text.
-        int32_t begin = end_of(spelling);
-        std::string text = decode({ids, ids + count});
-        if (begin && count && pieces[ids[0]].surface[0] == ' ' && text[0] != ' ')
-            spelling.text += ' ';
-        spelling.text += text;
-        for (size_t i = 0; i < count; i++)
-            spelling.tokens.add(ids[i], {begin, i + 1 == count ? end_of(spelling) : begin});
-        return;
-    }
-    for (size_t i = 0; i < count;) {
-        const Piece &piece = pieces[ids[i]];
-        if (piece.kind == Kind::byte) {
-            i += spell_bytes(spelling, ids + i, count - i, more_may_come);
-            continue;
+    void spell(const int32_t *ids, size_t count, bool more_may_come)
+    {
+        for (size_t i = 0; i < count; i++) {
+            const Piece &piece = tokenizer.pieces[ids[i]];
+            auto begin = static_cast<int32_t>(text.size());
+            write(piece);
+            if (i + 1 == count && !more_may_come)
+                write_bytes(false);
+            bool is_textual =
+                piece.kind == Piece::Kind::marker ? markers : piece.kind != Piece::Kind::control;
+            spelling.tokens.add(ids[i], {begin, static_cast<int32_t>(text.size())}, is_textual);
         }
-        int32_t begin = end_of(spelling);
-        bool strips = !begin && strips_first_space && piece.kind == Kind::text;
-        spelling.text.append(piece.surface, strips && piece.surface[0] == ' ');
-        spelling.tokens.add(ids[i++], {begin, end_of(spelling)}, piece.kind != Kind::special);
     }
+
+  private:
+    void write(const Piece &piece)
+    {
+        if (piece.is_special() && !(markers && piece.kind == Piece::Kind::marker))
+            return;
+        // A space that is spelt as a fallback byte is no word mark.
+        bool is_bytes = piece.kind == Piece::Kind::bytes;
+        bool strips = text.empty() && pending.empty() && piece.surface[0] == ' ' &&
+                      tokenizer.segmenter.strips_first_space &&
+                      (!is_bytes || tokenizer.segmenter.reads_bytes);
+        if (is_bytes)
+            pending.append(piece.surface, strips);
+        write_bytes(is_bytes);
+        if (!is_bytes)
+            text.append(piece.surface, strips);
+    }
+
+    // Leaves pending only the start of a character that more bytes may complete.
+    void write_bytes(bool more_may_come)
+    {
+        BadBytes bad_bytes = tokenizer.segmenter.bad_bytes;
+        size_t at = 0;
+        while (at < pending.size()) {
+            size_t next = at;
+            UChar32 code = 0;
+            U8_NEXT(pending, next, pending.size(), code);
+            if (code < 0 && more_may_come && next == pending.size() && U8_IS_LEAD(pending[at]))
+                break;
+            if (code >= 0)
+                append_utf8(text, tokenizer.escapes ? unescaped(code) : code);
+            else if (bad_bytes != BadBytes::dropped)
+                append_utf8(text, 0xfffd);
+            at = code < 0 && bad_bytes == BadBytes::each_replaced ? at + 1 : next;
+        }
+        pending.erase(0, at);
+    }
+
+    const Tokenizer &tokenizer;
+    Spelling &spelling;
+    std::string &text;
+    bool markers;
+    std::string pending;
+};
+
+// Its rules may span tokens, so the last of those from `first` on gets all their text.
+static void denormalize(Spelling &spelling, size_t first, const PreTokenizer &denormalizer)
+{
+    std::vector<Span> &spans = spelling.tokens.spans;
+    int32_t begin = spans[first].begin;
+    Line line = characters_of(std::string_view(spelling.text).substr(begin));
+    spelling.text.resize(begin);
+    spelling.text += utf8_of(denormalizer.split(line, Opening::text).line);
+    std::fill(spans.begin() + static_cast<ptrdiff_t>(first), spans.end(), Span{begin, begin});
+    spans.back().end = static_cast<int32_t>(spelling.text.size());
+}
+
+void Tokenizer::spell(Spelling &spelling, const int32_t *ids, size_t count, bool more_may_come,
+                      bool markers) const
+{
+    size_t first = spelling.tokens.size();
+    Speller(*this, spelling, markers).spell(ids, count, more_may_come);
+    if (segmenter.denormalizer && count)
+        denormalize(spelling, first, *segmenter.denormalizer);
 }
 
 } // namespace attn

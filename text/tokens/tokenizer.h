@@ -1,18 +1,11 @@
-// One side's SentencePiece model, in the model's ids and with spans.
-//
-// Spans are worked out here: SentencePiece's own interface for them is gone in 0.2.3.
+// One side's tokenizer: from text to the model's ids and back, with spans. Added tokens are cut
+// out first, a segmenter cuts the rest into names, and the vocabulary numbers those.
 #ifndef TEXT_TOKENS_TOKENIZER_H
 #define TEXT_TOKENS_TOKENIZER_H
 
-#include <memory>
-#include <unordered_map>
-
-#include "base/unicode.h"
-
-namespace sentencepiece
-{
-class SentencePieceProcessor;
-}
+#include "tokens/added.h"
+#include "tokens/segmenter.h"
+#include "tokens/vocabulary.h"
 
 namespace attn
 {
@@ -36,82 +29,78 @@ struct Spelling {
     Tokens tokens;
 };
 
-// Fails, naming the file, if these are not its contents but a pointer to them.
-void refuse_lfs_pointer(std::string_view bytes, const std::string &file);
-
 class Tokenizer
 {
   public:
-    // `file` names the bytes in messages. With `escapes`, see escapes.h.
+    // Of a SentencePiece model, in its own ids. `file` names the bytes in messages. With `escapes`,
+    // see escapes.h.
     Tokenizer(std::string_view bytes, const std::string &file, bool escapes = false);
-    ~Tokenizer();
 
-    // Takes the ids from a list of names, in place of SentencePiece's own. Some may be empty.
-    void renumber(const std::vector<std::string> &names);
-
-    // Names an id. Unless it is special, it stands for its name wherever a text has that.
-    void add_token(int32_t id, const std::string &name, bool special);
-
-    // Gives the ids up to `size` that have no name a special token each.
-    void fill(int32_t size);
+    // Transformers drops a space before an added token, and puts one after it. With `keeps_spaces`
+    // the tokens tell where the spaces were, so that the text comes back as it was.
+    Tokenizer(Vocabulary vocabulary, Segmenter segmenter, std::vector<AddedToken> added,
+              bool keeps_spaces);
 
     int32_t size() const
     {
-        return static_cast<int32_t>(pieces.size());
+        return pieces.size();
     }
     const std::string &name(int32_t id) const
     {
         return pieces[id].name;
     }
+    const Vocabulary &vocabulary() const
+    {
+        return pieces;
+    }
+    const std::vector<AddedToken> &added_tokens() const
+    {
+        return added;
+    }
+    // -1 if there is none.
     int32_t unknown_id() const
     {
-        return unknown;
+        return pieces.unknown_id();
+    }
+    // The most bytes in a known token. White space and a run of unknown characters can have more.
+    size_t longest_token() const
+    {
+        return pieces.longest();
+    }
+    // Whether it knows every character, by its bytes.
+    bool reads_bytes() const
+    {
+        return segmenter.reads_bytes || segmenter.falls_back;
     }
     // Whether the text of some tokens always starts with that of their first ones.
     bool spells_in_order() const
     {
-        return !denormalizes;
+        return !segmenter.denormalizer;
     }
     // The id of a piece of text, or else the unknown token's.
     int32_t find(const std::string &piece) const;
 
-    Tokens encode(const Line &line) const;
+    // With `markers`, sentinels, </s> and other special tokens in the text are tokens. `missing`
+    // gets the names that the vocabulary would need for no token to be unknown. This polls.
+    Tokens encode(const Line &line, bool markers = false,
+                  std::vector<std::string> *missing = nullptr) const;
 
     // Appends the tokens and their text. With `more_may_come`, that leaves out whatever later
-    // tokens could change, such as the first bytes of a character.
-    void spell(Spelling &spelling, const int32_t *ids, size_t count, bool more_may_come) const;
+    // tokens could change, such as the first bytes of a character. With `markers`, those are
+    // written. An unknown token never is: it has an empty span at its place.
+    void spell(Spelling &spelling, const int32_t *ids, size_t count, bool more_may_come,
+               bool markers = false) const;
 
   private:
-    enum class Kind : uint8_t {
-        text,
-        byte,
-        unknown,
-        special
-    };
-    struct Piece {
-        std::string name;
-        std::string surface; // What it adds to a text.
-        Kind kind = Kind::special;
-    };
+    class Encoder;
+    class Speller;
 
-    Piece text_piece(std::string_view name) const;
-    Piece piece_of(int id) const;
-    std::string decode(const std::vector<int> &ids) const;
-    std::vector<std::string> split(const Line &line) const;
-    Line joined(const std::vector<std::string> &names, std::vector<size_t> *ends) const;
-    void locate(Line &seen, const Line &line) const;
-    void encode_plain(const Line &line, Tokens &tokens) const;
-    size_t spell_bytes(Spelling &spelling, const int32_t *ids, size_t count,
-                       bool more_may_come) const;
-
-    std::unique_ptr<sentencepiece::SentencePieceProcessor> processor;
-    std::vector<Piece> pieces;
-    std::unordered_map<std::string, int32_t> numbers; // Empty unless renumbered.
-    std::vector<std::pair<Line, int32_t>> added;      // The longest first.
-    int32_t unknown = 0;
-    bool escapes;
-    bool denormalizes = false;
-    bool strips_first_space = true;
+    Vocabulary pieces;
+    Segmenter segmenter;
+    std::vector<AddedToken> added;
+    AddedTokens in_raw_text, in_normalized_text;
+    bool escapes = false;
+    bool keeps_spaces = false;
 };
 
 } // namespace attn

@@ -184,13 +184,12 @@ def test_a_rare_letter_stays_out_of_another_script(attn, record, tmp_path):
     assert (found["text"], found["lost"]) == ("Dogs eat Иван.", ["龘"])
 
 
-def test_other_models_get_remarks_and_rules_on_request(translate, record, model):
-    text = "Red cat. Big 👍 dog {n}"
-    assert {"unsplit", "lost"} <= {*record(text, model=model)}
-    remarks = translate(text, model=model).err
-    assert "several sentences" in remarks and "👍" in remarks and "{n}" in remarks
+def test_a_model_without_rules_is_split_and_carried_for(translate, record, model):
+    found = record("Red cat. Big 👍 dog {n}", model=model)
+    assert found["split"] and {"👍", "{n}"} <= {*found["carried"]}
+    remarks = translate("big 👍 dog {n}", "--carry", "no", model=model).err
+    assert "👍" in remarks and "{n}" in remarks
     assert translate("red cat 👍", "--carry", "yes", model=model).lines == ["chat rouge 👍"]
-    assert record(text, "--split", "sentences", model=model)["split"]
     assert translate("RED CAT", "--lower", "yes", model=model).lines == ["chat rouge"]
 
 

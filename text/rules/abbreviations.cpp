@@ -178,7 +178,9 @@ bool Abbreviations::goes_on(const Line &line, const Line &word, size_t next) con
         return false;
     if (is_short || (entry != listed.end() && (entry->second & guess.likeliest).any()))
         return true;
-    return may_be_ordinal(word) && (guess.likeliest[german] || guess.words < 2);
+    // Most other languages write ordinals as German does, and English has the word "I".
+    bool is_german = guess.words > 0 && guess.likeliest[german];
+    return may_be_ordinal(word) && (is_german || (guess.words < 2 && utf8_of(word) != "I"));
 }
 
 } // namespace attn

@@ -38,7 +38,9 @@ Markup match_bracketed(Text line, size_t at, char before)
     if (size_t size = match_tag(rest)) {
         bool is_alone = is_at(rest, 1, "!?") || rest[size - 2] == '/' ||
                         is_among(" br hr img wbr ", tag_name(rest));
-        return {at, at + size, markup_tag, rest[1] == '/' ? -1 : !is_alone, false};
+        Markup tag = {at, at + size, markup_tag, rest[1] == '/' ? -1 : !is_alone, false};
+        tag.is_block = rest[0] == '<' && is_block(tag_name(rest));
+        return tag;
     }
     if (size_t size = match_entity(rest)) {
         bool is_sign = starts_with(rest, "&amp;") && before == ' ';
@@ -52,7 +54,10 @@ Markup match_bracketed(Text line, size_t at, char before)
         !(rest[size] == '\\' && rest[size + 1] == 'n'))
         return {at, at + size + match_folders(rest.substr(size)), markup_path};
     Text found = rest.substr(0, size);
-    return {at, at + size, markup_placeholder, 0, true, is_positional(found), is_number(found)};
+    Markup field = {at, at + size, markup_placeholder};
+    field.is_positional = is_positional(found);
+    field.is_number = is_number(found) || counts_plural(line, at, field.end);
+    return field;
 }
 
 // What starts where a word could.

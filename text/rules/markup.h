@@ -27,6 +27,7 @@ struct Markup {
     int depth = 0;              // 1 for a tag that opens, and -1 for one that closes.
     bool is_word = true;        // It has a part in the sentence, as a name has, and "<br>" has not.
     bool is_positional = false; // It takes the next argument, as "%s" and "{}" do.
+    bool is_block = false;      // It opens or closes a paragraph, an item, a cell or the like.
     bool is_number = false;     // It will be replaced by one.
 };
 

@@ -23,14 +23,20 @@ std::pair<size_t, size_t> overlapping(const Spans &all, Span span, SpanOf span_o
     return {first - all.begin(), end - all.begin()};
 }
 
+bool is_marks(std::string_view word)
+{
+    Line line = characters_of(word);
+    return std::all_of(line.begin(), line.end(), [](const Character &each) {
+        return u_ispunct(each.code) && each.code != '%';
+    });
+}
+
 // A side's words, with their marks apart.
 struct Side {
     Side(std::string_view text, const Tokens &tokens)
         : words(words_of(text, tokens, true)), marks(words.size())
     {
-        while (marks && u_ispunct(code_at(text, words[marks - 1].span.begin)) &&
-               u_ispunct(code_before(text, words[marks - 1].span.end)) &&
-               code_at(text, words[marks - 1].span.begin) != '%')
+        while (marks && is_marks(words[marks - 1].span.of(text)))
             marks--;
     }
 
@@ -162,7 +168,8 @@ size_t Placer::gap_of(const Literal &literal)
 // threshold. If none does, that is the one word that comes nearest.
 void Placer::enclose(const Literal &open, const Literal &close, size_t &first, size_t &end)
 {
-    constexpr double threshold = 0.45;
+    constexpr double threshold = 0.4;
+    constexpr double sure = 0.7;
     auto [inside, outside] = source.at({open.span.end, close.span.begin});
     if (inside == outside || (inside == 0 && outside >= source.marks))
         return;
@@ -181,6 +188,9 @@ void Placer::enclose(const Literal &open, const Literal &close, size_t &first, s
             end = i + 1;
         }
     }
+    // Attention looks ahead, so that of a preposition is on the word after it.
+    while (first < end && end - first > outside - inside && share(first, inside, outside) < sure)
+        first++;
 }
 
 // Spaced as the source has it, where both are scripts with spaces.

@@ -8,13 +8,6 @@ namespace attn
 namespace
 {
 
-bool is_terminal(UChar32 code)
-{
-    if (code < 0x80)
-        return code == '.' || code == '!' || code == '?';
-    return u_hasBinaryProperty(code, UCHAR_S_TERM);
-}
-
 // One past the last letter or number.
 size_t wordy_end(const Line &line)
 {
@@ -72,6 +65,20 @@ bool is_break(const Line &line, std::u16string_view shown, size_t first, size_t 
              abbreviations.goes_on(line, word, next));
 }
 
+// Before and after each of HTML's blocks, which need no full stop.
+std::vector<size_t> block_breaks(const Line &line, const std::vector<Markup> &markup)
+{
+    std::vector<size_t> found;
+    for (const Markup &tag : markup) {
+        size_t at = tag.depth < 0 ? tag.end : tag.first;
+        while (tag.is_block && at < line.size() && is_space(line[at].code))
+            at++;
+        if (tag.is_block && at > 0 && at < line.size())
+            found.push_back(at);
+    }
+    return found;
+}
+
 } // namespace
 
 Splitter::Splitter()
@@ -83,13 +90,10 @@ Splitter::Splitter()
 
 std::vector<size_t> Splitter::breaks(const Line &line, const Rules &rules) const
 {
-    std::vector<size_t> found;
+    std::vector<Markup> markup = find_markup(line);
+    std::vector<size_t> found = block_breaks(line, markup);
+    std::u16string shown = disguised(line, markup);
     size_t end = wordy_end(line);
-    if (std::none_of(line.data(), line.data() + end,
-                     [](const Character &each) { return is_terminal(each.code); }))
-        return found;
-
-    std::u16string shown = disguised(line, find_markup(line));
     UErrorCode status = U_ZERO_ERROR;
     Iterator iterator(ubrk_clone(original.get(), &status));
     check_icu(status);
@@ -102,6 +106,8 @@ std::vector<size_t> Splitter::breaks(const Line &line, const Rules &rules) const
             found.push_back(at);
         first = at;
     }
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;
 }
 

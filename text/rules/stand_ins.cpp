@@ -45,12 +45,25 @@ bool are_joined(const Line &line, const Markup &left, const Markup &right)
            std::all_of(line.data() + left.end, line.data() + right.first, is_joint);
 }
 
+// They would run into the stand-in's.
+void take_digits(const Line &line, Markup &word, size_t least, size_t most)
+{
+    while (word.first > least && u_isdigit(line[word.first - 1].code))
+        word.first--;
+    while (word.end < most && u_isdigit(line[word.end].code))
+        word.end++;
+}
+
 // Each word takes in those that it is joined to, and the tags that hold nothing else.
 std::vector<Markup> whole_words(const Line &line, const std::vector<Markup> &markup)
 {
     std::vector<Markup> result;
-    for (const Markup &each : markup) {
+    for (size_t i = 0; i < markup.size(); i++) {
         size_t count = result.size();
+        Markup each = markup[i];
+        if (each.is_word)
+            take_digits(line, each, count ? result.back().end : 0,
+                        i + 1 < markup.size() ? markup[i + 1].first : line.size());
         Markup *last = count && result.back().is_word ? &result.back() : nullptr;
         if (last && are_joined(line, *last, each)) {
             last->end = each.end;

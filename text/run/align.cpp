@@ -53,11 +53,11 @@ Pair turned(const Call &back, const Pair &pair, int32_t item)
 }
 
 // A link's confidence is the geometric mean of its probabilities, going through either side.
-void link_both_ways(const Call &call, const Grid &evidence, Result &result)
+void link_both_ways(const Grid &evidence, Result &result)
 {
     constexpr double least_confidence = 0.35;
-    Grid by_target = link_probabilities(call, evidence);
-    Grid by_source = link_probabilities(call, evidence.transposed());
+    Grid by_target = link_probabilities(evidence);
+    Grid by_source = link_probabilities(evidence.transposed());
     result.links.clear();
     result.link_weights.clear();
     for (size_t j = 0; j < evidence.rows; j++) {
@@ -98,7 +98,7 @@ attn_text_results align(const Call &call, const attn_translator *reverse)
     score_pairs(call, pairs, true);
     for (int32_t item = 0; item < call.texts.count; item++) {
         if (Pair &pair = pairs[item]; pair.result.source.size())
-            link_both_ways(call, evidence_of(call, item, pair, back, others[item]), pair.result);
+            link_both_ways(evidence_of(call, item, pair, back, others[item]), pair.result);
     }
     return results_of(std::move(pairs));
 }

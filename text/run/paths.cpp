@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/poll.h"
+
 namespace attn
 {
 namespace
@@ -19,19 +21,28 @@ void normalize(double *values, size_t count)
     std::for_each(values, values + count, [sum](double &value) { value /= sum; });
 }
 
-// A state is the column that is expected next. A link to column c leads to state c + 1, and no
-// link keeps the state. Returns [state, column].
-Grid jumps_among(size_t columns)
+// For each place, the sum of all the values, each weighted as a jump between the two places is.
+// The weights are geometric, so one pass each way does it.
+std::vector<double> spread(const std::vector<double> &values)
 {
-    Grid jumps(columns + 1, columns);
-    for (size_t state = 0; state <= columns; state++) {
-        for (size_t column = 0; column < columns; column++) {
-            size_t distance = std::max(state, column) - std::min(state, column);
-            jumps[state][column] = std::pow(jump_decay, distance) + jump_floor;
-        }
-        normalize(jumps[state], columns);
-    }
-    return jumps;
+    std::vector<double> sums(values.size(),
+                             jump_floor * std::accumulate(values.begin(), values.end(), 0.0));
+    double reaching = 0;
+    for (size_t i = 0; i < values.size(); i++)
+        sums[i] += reaching = jump_decay * reaching + values[i];
+    reaching = 0;
+    for (size_t i = values.size(); i-- > 1;)
+        sums[i - 1] += reaching = jump_decay * (reaching + values[i]);
+    return sums;
+}
+
+// A state is the column that is expected next. A link to column c leads to state c + 1, and no
+// link keeps the state. Returns the weight of all the jumps from each state.
+std::vector<double> jump_totals(size_t columns)
+{
+    std::vector<double> ones(columns + 1, 1);
+    ones.back() = 0;
+    return spread(ones);
 }
 
 // Each row's likelihoods: of a link to each column, and last of none.
@@ -59,38 +70,39 @@ Grid Grid::transposed() const
 }
 
 // The forward-backward algorithm. Each step is scaled to sum to 1, which cancels in the end.
-Grid link_probabilities(const Call &call, const Grid &evidence)
+Grid link_probabilities(const Grid &evidence)
 {
     size_t none = evidence.columns;
     size_t states = none + 1;
-    Grid jumps = jumps_among(none);
+    std::vector<double> totals = jump_totals(none);
+    std::vector<double> leaving(states);
     Grid likelihoods = likelihoods_of(evidence);
     Grid links(evidence.rows, none);
     Grid before(evidence.rows + 1, states); // The weight of the paths up to each row.
     before[0][0] = 1;
     for (size_t row = 0; row < evidence.rows; row++) {
-        call.check_interruption();
+        poll();
         for (size_t state = 0; state < states; state++) {
             before[row + 1][state] = before[row][state] * likelihoods[row][none];
-            for (size_t column = 0; column < none; column++)
-                links[row][column] += before[row][state] * jumps[state][column];
+            leaving[state] = before[row][state] / totals[state];
         }
+        std::copy_n(spread(leaving).begin(), none, links[row]);
         for (size_t column = 0; column < none; column++)
             before[row + 1][column + 1] += links[row][column] *= likelihoods[row][column];
         normalize(before[row + 1], states);
     }
 
     std::vector<double> after(states, 1); // The weight of the paths from a row's end on.
-    std::vector<double> linked(none);
+    std::vector<double> linked(states);
     for (size_t row = evidence.rows; row-- > 0;) {
-        call.check_interruption();
+        poll();
         for (size_t column = 0; column < none; column++) {
             links[row][column] *= after[column + 1];
             linked[column] = likelihoods[row][column] * after[column + 1];
         }
+        std::vector<double> onward = spread(linked);
         for (size_t state = 0; state < states; state++)
-            after[state] = std::inner_product(linked.begin(), linked.end(), jumps[state],
-                                              likelihoods[row][none] * after[state]);
+            after[state] = onward[state] / totals[state] + likelihoods[row][none] * after[state];
         double all = std::inner_product(after.begin(), after.end(), before[row], 0.0);
         std::for_each(links[row], links[row] + none, [all](double &link) { link /= all; });
         normalize(after.data(), states);

@@ -2,7 +2,8 @@
 #ifndef TEXT_RUN_PATHS_H
 #define TEXT_RUN_PATHS_H
 
-#include "run/call.h"
+#include <cstddef>
+#include <vector>
 
 namespace attn
 {
@@ -32,7 +33,7 @@ struct Grid {
 // Each row in turn links to one column or to none, and likelier near the column after the last
 // link: the hidden Markov model of Vogel, Ney and Tillmann (1996). `evidence` is each link's log
 // odds against none. Returns each link's probability over all such paths.
-Grid link_probabilities(const Call &call, const Grid &evidence);
+Grid link_probabilities(const Grid &evidence);
 
 } // namespace attn
 

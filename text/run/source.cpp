@@ -93,15 +93,17 @@ void copy_whole(Sentence &sentence, const Line &line)
         sentence.literals = {{{kept.front().span.begin, kept.back().span.end}, utf8_of(kept)}};
 }
 
-// A literal is copied as it was written, whatever the rules have done to its characters since.
-void restore_literals(Sentence &sentence, const Line &written)
+// A literal is copied as it was written, whatever the rules have done to its characters since. But
+// a tab, or a rare kind of line break, would upset those who write translations as lines of fields.
+void restore_literals(Sentence &sentence, std::string_view text)
 {
-    auto at = written.begin();
     for (Literal &literal : sentence.literals) {
         literal.text.clear();
-        for (; at != written.end() && at->span.end <= literal.span.end; ++at)
-            if (at->span.end > literal.span.begin)
-                append_utf8(literal.text, is_space(at->code) ? ' ' : at->code);
+        for (auto [code, span] : characters_of(text, literal.span)) {
+            bool is_plain =
+                !is_space(code) || code == '\n' || u_charType(code) == U_SPACE_SEPARATOR;
+            append_utf8(literal.text, is_plain ? code : ' ');
+        }
     }
     auto literal = sentence.literals.begin();
     auto is_copied = [&](Span span) {
@@ -116,7 +118,7 @@ void restore_literals(Sentence &sentence, const Line &written)
 }
 
 // Whether the model gets a word that is neither lost nor a literal's mark.
-bool has_own_word(const Line &line, const Sentence &sentence)
+bool has_own_word(const Line &line, const Sentence &sentence, bool numbers_count)
 {
     auto literal = sentence.literals.begin();
     auto lost = sentence.lost.begin();
@@ -126,7 +128,8 @@ bool has_own_word(const Line &line, const Sentence &sentence)
             ++literal;
         while (lost != sentence.lost.end() && lost->end < each.span.end)
             ++lost;
-        return is_wordy(each.code) && !(lost != sentence.lost.end() && holds(*lost, each.span)) &&
+        return (numbers_count ? is_wordy(each.code) : u_isalpha(each.code)) &&
+               !(lost != sentence.lost.end() && holds(*lost, each.span)) &&
                !(literal != sentence.literals.end() && holds(literal->span, each.span));
     });
 }
@@ -171,11 +174,11 @@ Line Sentences::line_of(Span span) const
 }
 
 // A model that was trained here, and does not say on what, may be one that spells numbers.
-bool Sentences::passes_through(const Line &line) const
+bool Sentences::translates_numbers() const
 {
     bool was_trained =
         !is_pretrained(translator) || asset_of(translator.model.get(), "training.recipe");
-    return !reading.generates && !has_letter(line) && !rules.letterless.value_or(was_trained);
+    return reading.generates || rules.letterless.value_or(was_trained);
 }
 
 // Leaves in `line` what is for the model to translate. A pretrained model has met unknown tokens
@@ -231,11 +234,14 @@ Sentence Sentences::read(const Line &written) const
     note_unknown(sentence, line);
 
     if (carries && !(sentence.literals.empty() && sentence.lost.empty()) &&
-        !has_own_word(line, sentence)) {
+        !has_own_word(line, sentence, translates_numbers())) {
+        bool is_whole = sentence.lost.empty();
         copy_whole(sentence, written);
+        if (is_whole)
+            restore_literals(sentence, text);
         return sentence;
     }
-    restore_literals(sentence, written);
+    restore_literals(sentence, text);
     // A tokenizer may make nothing of some characters.
     const std::vector<bool> &textual = sentence.tokens.textual;
     if (std::count(textual.begin(), textual.end(), true) == 0) {
@@ -245,33 +251,42 @@ Sentence Sentences::read(const Line &written) const
     return sentence;
 }
 
+// One that is blank has an empty span.
+Sentence Sentences::read(Part part) const
+{
+    Sentence sentence;
+    Span start = part.is_code ? part.span : start_of(text, part.span, reading.most_bytes);
+    bool is_whole = start.end == part.span.end;
+    if (!is_whole && !reading.truncates)
+        return {ATTN_TEXT_TOO_LONG, part.span};
+    Line line = part.is_code ? Line() : line_of(start);
+    if (part.is_code || (!is_blank(line) && !has_letter(line) && !translates_numbers()))
+        sentence.literals = {{start, std::string(start.of(text))}};
+    else if (!is_blank(line))
+        sentence = read(line);
+    else if (is_whole)
+        return {};
+    sentence.span = part.span;
+    sentence.is_cut = !is_whole;
+    if (sentence.is_cut)
+        sentence.lost.push_back({start.end, part.span.end});
+    return sentence;
+}
+
 std::optional<Sentence> Sentences::next()
 {
+    Span gap = cutter.gap();
     while (!cutter.is_done()) {
         poll();
-        gap = {gap.empty() ? cutter.gap().begin : gap.begin, cutter.gap().end};
-        Part part = cutter.next();
-        Span start = start_of(text, part.span, reading.most_bytes);
-        Sentence sentence;
-        if (start.end < part.span.end && !reading.truncates && !part.is_code) {
-            sentence.flags = ATTN_TEXT_TOO_LONG;
-        } else if (Line line = part.is_code ? Line() : line_of(start);
-                   part.is_code || (!is_blank(line) && passes_through(line))) {
-            sentence.literals = {{part.span, std::string(part.span.of(text))}};
-        } else if (is_blank(line) && start.end == part.span.end) {
+        Sentence sentence = read(cutter.next());
+        if (sentence.span.empty())
             continue;
-        } else {
-            sentence = is_blank(line) ? Sentence() : read(line);
-            sentence.is_cut = start.end < part.span.end;
-            if (sentence.is_cut)
-                sentence.lost.push_back({start.end, part.span.end});
-        }
-        sentence.span = part.span;
+        gap.end = sentence.span.begin; // Blank parts may lie between.
         if (!is_first && gap.of(text).find('\n') != std::string_view::npos)
             sentence.gap = gap.of(text);
+        sentence.is_glued = !is_first && gap.empty() && code_before(text, gap.begin) < 0x80;
         sentence.flags |= is_first && cutter.is_done() ? 0 : ATTN_TEXT_SPLIT;
         is_first = false;
-        gap = {};
         return sentence;
     }
     return std::nullopt;

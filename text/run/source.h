@@ -22,9 +22,10 @@ struct Reading {
 struct Sentence {
     uint32_t flags = 0;
     Span span;
-    bool is_cut = false; // Only its start was read, and the rest is in `lost`.
-    std::string gap;     // The white space before it, if that has a line break.
-    Tokens tokens;       // None if nothing is left for the model.
+    bool is_cut = false;   // Only its start was read, and the rest is in `lost`.
+    std::string gap;       // The white space before it, if that has a line break.
+    bool is_glued = false; // A tag joins it to the one before, with no space.
+    Tokens tokens;         // None if nothing is left for the model.
     std::vector<Literal> literals;
     std::vector<Span> respelt, lost;
     std::vector<Span> watched; // Markup that the model gets, and is lost unless it comes out too.
@@ -43,7 +44,8 @@ class Sentences
 
   private:
     Line line_of(Span span) const;
-    bool passes_through(const Line &line) const;
+    bool translates_numbers() const;
+    Sentence read(Part part) const;
     Sentence read(const Line &written) const;
     void take_out(Sentence &sentence, Line &line, std::vector<Markup> markup) const;
     void note_unknown(Sentence &sentence, const Line &line) const;
@@ -55,7 +57,6 @@ class Sentences
     Reading reading; // With the stored choices in place of ATTN_TEXT_AUTO.
     std::string_view text;
     Cutter cutter;
-    Span gap; // From the last sentence that was given.
     bool is_first = true;
 };
 

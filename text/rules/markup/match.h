@@ -79,6 +79,7 @@ inline size_t match_nested(Text text, Text pair)
 size_t match_tag(Text text);
 size_t match_entity(Text text);
 Text tag_name(Text tag);
+bool is_block(Text name);
 
 // Markdown's links and emphasis: the sizes of the two ends, and where the second starts.
 struct Ends {
@@ -90,6 +91,7 @@ Ends match_ends(Text text, char before);
 size_t match_placeholder(Text text, char before);
 bool is_positional(Text placeholder);
 bool is_number(Text placeholder);
+bool counts_plural(Text line, size_t first, size_t end);
 
 // code.cpp
 size_t match_code_span(Text text);

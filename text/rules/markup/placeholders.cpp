@@ -123,4 +123,25 @@ bool is_number(Text placeholder)
     return placeholder.find("count}") != Text::npos;
 }
 
+// In English, "have {0} new messages" and "{0} files were" have a number, whatever its name.
+bool counts_plural(Text line, size_t first, size_t end)
+{
+    constexpr size_t reach = 48;
+    Text before = line.substr(first - std::min(first, reach), std::min(first, reach));
+    before = before.substr(0, before.find_last_not_of(' ') + 1);
+    bool is_led = is_among(" are were have has contains found only than least most all last next ",
+                           before.substr(before.rfind(' ') + 1));
+    Text after = line.substr(end, reach);
+    for (int words = 0; words < 2 && is_at(after, 0, " "); words++) {
+        Text word = after.substr(1, skip(after, 1, LETTERS) - 1);
+        after.remove_prefix(1 + word.size());
+        if (word.size() > 3 && word.back() == 's' && !is_in("siu", word[word.size() - 2]))
+            return is_led ||
+                   (!words && (starts_with(after, " were ") || starts_with(after, " are ")));
+        if (word.size() <= 2)
+            break;
+    }
+    return false;
+}
+
 } // namespace attn::markup

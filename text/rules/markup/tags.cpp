@@ -60,6 +60,14 @@ Text tag_name(Text tag)
     return tag.substr(name, skip(tag, name, in_tag_name) - name);
 }
 
+bool is_block(Text name)
+{
+    return is_among(
+        " article blockquote body caption dd div dl dt figcaption footer h1 h2 h3 h4 h5 h6 "
+        "head header hr html li ol option p section table td th title tr ul ",
+        name);
+}
+
 // &amp;, &#39; and &#x27;.
 size_t match_entity(Text text)
 {

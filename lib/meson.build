@@ -26,7 +26,7 @@ library_args += cc.get_supported_arguments(
 
 library_sources = []
 kernel_libraries = []
-foreach folder : ['core', 'kernels', 'parameters', 'layers', 'search', 'io', 'model']
+foreach folder : ['core', 'kernels', 'parameters', 'layers', 'search', 'io', 'model', 'engine']
   subdir(folder)
 endforeach
 

@@ -67,6 +67,10 @@ ATTN_API void attn_context_resume(attn_context *context);
  * Not during a call. @since 1.2 */
 ATTN_API attn_status attn_context_set_deadline(attn_context *context, double seconds);
 
+/** The seconds that are left, which are above 0 even once it has passed; 0 without a deadline. So
+ * attn_context_set_deadline() can bring it back. @since 1.2 */
+ATTN_API double attn_context_deadline(const attn_context *context);
+
 /** Sets, or with NULL removes, a function that calls ask about every 20 ms whether to stop. It runs
  * on the calling thread and must not use the context. Any result but 0 ends the running call with
  * ATTN_CANCELLED. Not during a call. @since 1.2 */

@@ -71,7 +71,8 @@ enum attn_model_flags {
     ATTN_MODEL_GATED = 64,            /**< As ATTN_LINEAR_GATED, in the feed-forward. @since 1.1 */
     ATTN_MODEL_NO_BIAS = 128,         /**< No layer has a bias. @since 1.1 */
     ATTN_MODEL_SCALE_EMBEDDING = 256, /**< Times sqrt(embedding_dim). @since 1.1 */
-    ATTN_MODEL_SCALE_OUTPUT = 512     /**< The last states are divided by that. @since 1.1 */
+    ATTN_MODEL_SCALE_OUTPUT = 512,    /**< The last states are divided by that. @since 1.1 */
+    ATTN_MODEL_NO_OUTPUT_BIAS = 1024  /**< The output projection has no bias. @since 1.2 */
 };
 
 /** The defaults, with two vocabularies, give a small RNNsearch.
@@ -132,6 +133,8 @@ typedef struct attn_batch {
     const attn_tensor *source_lengths; /**< Optional: [batch]. */
     const attn_tensor *target;         /**< [batch, longest target]; not used to translate. */
     const attn_tensor *target_lengths; /**< Optional: [batch]. */
+    /** Optional: [batch], each target's start token in place of the model's. @since 1.2 */
+    const attn_tensor *starts;
 } attn_batch;
 
 /** How to load a model. Every default is zero. @since 1.2 */
@@ -151,6 +154,11 @@ ATTN_API attn_status attn_model_options_init(attn_model_options *options, size_t
 /** Creates a model. Call attn_parameters_initialize() on its table before training it.
  * @since 1.0 */
 ATTN_API attn_status attn_model_create(const attn_model_options *options, attn_model **model);
+
+/** attn_model_create(), with the assets and the forced and banned tokens of another model, such as
+ * one whose vocabulary is to grow. No parameter is copied. @since 1.2 */
+ATTN_API attn_status attn_model_create_like(const attn_model *like,
+                                            const attn_model_options *options, attn_model **model);
 
 /** Creates a model that averages the probabilities, and the attention weights, of `count` others,
  * which it shares with the caller. They may differ in architecture and precision, but not in their

@@ -6,12 +6,13 @@
 attn_status call_begin(attn_context *context)
 {
     REQUIRE_SET(context);
-    if (atomic_load_explicit(&context->cancelled, memory_order_relaxed))
-        return FAIL(ATTN_CANCELLED, "the call was cancelled");
+    if (atomic_load_explicit(&context->stop.is_cancelled, memory_order_relaxed))
+        return stop_status(STOP_CANCELLED);
     REQUIRE(!atomic_exchange_explicit(&context->busy, true, memory_order_acquire),
             "context: in use by another call; give each thread its own");
     context->caller.status = ATTN_OK;
     context->committed = false;
+    atomic_store_explicit(&context->stop.reason, STOP_NONE, memory_order_relaxed);
     context->rounding = NULL;
     context->float_mode = float_mode_enter();
     return ATTN_OK;
@@ -20,6 +21,7 @@ attn_status call_begin(attn_context *context)
 attn_status call_end(attn_context *context)
 {
     attn_status status = context->caller.status;
+    context->stop.inner.asks = NULL;
     while (context->owned_count > 0)
         object_release(context->owned[--context->owned_count]);
     /* A call that was too large must not leave the context holding all it could get. */
@@ -38,11 +40,29 @@ void give_up(struct worker *worker, attn_status status)
     longjmp(worker->escape, 1);
 }
 
+/* The host's code runs in its own floating-point mode. */
+static enum stop_reason look_as_host(attn_context *context)
+{
+    float_mode_restore(context->float_mode);
+    enum stop_reason reason = stop_look(&context->stop);
+    (void)float_mode_enter();
+    return reason;
+}
+
 void heed_cancel(struct worker *worker)
 {
-    const attn_context *context = worker->context;
-    if (atomic_load_explicit(&context->cancelled, memory_order_relaxed) && !context->committed)
-        give_up(worker, FAIL(ATTN_CANCELLED, "the call was cancelled"));
+    struct stop *stop = &worker->context->stop;
+    if (worker->context->committed)
+        return;
+    enum stop_reason reason = atomic_load_explicit(&stop->is_cancelled, memory_order_relaxed)
+                                  ? STOP_CANCELLED
+                                  : atomic_load_explicit(&stop->reason, memory_order_relaxed);
+    if (reason == STOP_NONE && worker->is_caller && is_due(stop))
+        reason = look_as_host(worker->context);
+    if (reason == STOP_NONE)
+        return;
+    atomic_store_explicit(&stop->reason, reason, memory_order_relaxed);
+    give_up(worker, stop_status(reason));
 }
 
 void call_commit(struct worker *worker)
@@ -84,10 +104,14 @@ struct matrix scratch_matrix(struct worker *worker, int64_t rows, int64_t column
     return take_matrix(worker, worker->arena, rows, columns);
 }
 
+int64_t lined_stride(int64_t columns)
+{
+    return round_up(columns, LINE_FLOATS) | LINE_FLOATS;
+}
+
 struct matrix take_lined(struct worker *worker, struct arena *arena, int64_t rows, int64_t columns)
 {
-    return slice_columns(
-        take_matrix(worker, arena, rows, round_up(columns, LINE_FLOATS) | LINE_FLOATS), 0, columns);
+    return slice_columns(take_matrix(worker, arena, rows, lined_stride(columns)), 0, columns);
 }
 
 struct matrix scratch_lined(struct worker *worker, int64_t rows, int64_t columns)

@@ -22,7 +22,7 @@
 #include "core/float_mode.h"
 #include "core/heap.h"
 #include "core/matrix.h"
-#include "core/status.h"
+#include "core/stop.h"
 
 /* Memory that a thread will want soon. Products fetch it a line at a time as they compute, when the
  * memory bus would be idle. It is only a hint, so a stale entry does no harm. */
@@ -41,7 +41,8 @@ struct wanted {
 struct worker {
     alignas(CACHE_LINE) attn_context *context;
     struct arena *arena;
-    int threads; /* How many parallel() may use: 1 inside a task. */
+    int threads;    /* How many parallel() may use: 1 inside a task. */
+    bool is_caller; /* It runs on the thread that made the call. */
     struct wanted wanted;
     bool descending; /* Whether the last recurrent step read its panels from last to first. */
     attn_status status;
@@ -58,7 +59,7 @@ struct attn_context {
     struct pool *pool;
     int threads;
     enum attn_gemm_mode gemm_mode;
-    atomic_bool cancelled;
+    struct stop stop;
     atomic_bool busy;
     bool committed;
     const struct rounding *rounding; /* If not NULL, the call's products are in bfloat16. */
@@ -87,7 +88,7 @@ static inline void ensure(struct worker *worker, attn_status status)
         give_up(worker, status);
 }
 
-/* Gives up if the context is cancelled. parallel() does this before every task. */
+/* Gives up if the context is stopped. parallel() does this before every task. */
 void heed_cancel(struct worker *worker);
 
 /* From here on the call ignores cancellation, so that a change is made whole. */
@@ -106,6 +107,7 @@ void *scratch(struct worker *worker, int64_t count, size_t size);
 struct matrix scratch_matrix(struct worker *worker, int64_t rows, int64_t columns);
 /* Rows are an odd number of cache lines apart, so each is aligned, has room for a whole last
  * vector, and a column spreads over all the cache's sets. */
+int64_t lined_stride(int64_t columns);
 struct matrix take_lined(struct worker *worker, struct arena *arena, int64_t rows, int64_t columns);
 struct matrix scratch_lined(struct worker *worker, int64_t rows, int64_t columns);
 struct matrix scratch_zeros(struct worker *worker, int64_t rows, int64_t columns);

@@ -25,7 +25,9 @@ attn_status attn_context_create(const attn_context_options *options, attn_contex
         return OUT_OF_MEMORY("the context");
     self->threads = known.threads ? known.threads : (int)lesser(available_cpus(), ATTN_MAX_THREADS);
     self->gemm_mode = known.gemm_mode;
+    self->stop.deadline = NEVER;
     self->caller.context = self;
+    self->caller.is_caller = true;
     self->caller.arena = &self->scratch;
     self->caller.threads = self->threads;
     attn_status status = pool_create(self, &self->pool);
@@ -48,16 +50,4 @@ void attn_context_free(attn_context *context)
 int32_t attn_context_threads(const attn_context *context)
 {
     return context ? context->threads : 0;
-}
-
-void attn_context_cancel(attn_context *context)
-{
-    if (context)
-        atomic_store(&context->cancelled, true);
-}
-
-void attn_context_resume(attn_context *context)
-{
-    if (context)
-        atomic_store(&context->cancelled, false);
 }

@@ -10,5 +10,6 @@ library_sources += files(
   'overlap.c',
   'pool.c',
   'status.c',
+  'stop.c',
   'tensor.c',
 )

@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <time.h>
 
 #include "core/arithmetic.h"
 #include "core/cpu.h"
@@ -82,13 +81,6 @@ static void relax(const struct pool *pool, unsigned spins)
         (void)sched_yield();
     else
         spin_pause();
-}
-
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 static unsigned await_change(struct pool *pool, unsigned seen)
@@ -211,8 +203,9 @@ void parallel(struct worker *worker, int64_t count, int64_t cost, task_function 
     attn_status failure = atomic_load_explicit(&pool->failure, memory_order_relaxed);
     if (failure != ATTN_OK) {
         atomic_store(&pool->failure, ATTN_OK);
-        give_up(worker, failure == ATTN_CANCELLED ? FAIL(failure, "the call was cancelled")
-                                                  : OUT_OF_MEMORY("a thread's working space"));
+        give_up(worker, failure == ATTN_CANCELLED
+                            ? stop_status(atomic_load(&worker->context->stop.reason))
+                            : OUT_OF_MEMORY("a thread's working space"));
     }
 }
 
@@ -253,6 +246,7 @@ attn_status pool_create(attn_context *context, struct pool **created)
         member->worker.context = context;
         member->worker.arena = &member->scratch;
         member->worker.threads = 1;
+        member->worker.is_caller = i == 0;
     }
     if (!start_threads(pool)) {
         int started = pool->started;

@@ -8,7 +8,7 @@
 #define TEXT(x) #x
 #define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
 
-static _Thread_local char message[1024];
+static _Thread_local char message[MESSAGE_SIZE];
 
 /* The bytes of the UTF-8 character at `text`, or 0 if none is whole there. */
 static int character_size(const unsigned char *text)

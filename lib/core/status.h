@@ -4,6 +4,10 @@
 
 #include <attn/base.h>
 
+enum {
+    MESSAGE_SIZE = 1024
+};
+
 __attribute__((format(printf, 1, 2))) void set_message(const char *format, ...);
 
 /* Sets the calling thread's message and evaluates to `status`. */

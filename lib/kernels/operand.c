@@ -47,6 +47,15 @@ int64_t packed_size(int64_t rows, int64_t columns)
     return times(rows, round_up(columns, kernels->panel));
 }
 
+struct operand packed_operand(const float *panels, int64_t rows, int64_t columns)
+{
+    return (struct operand){.stored = matrix_of(NULL, columns, rows),
+                            .transposed = true,
+                            .format = FLOAT32_FORMAT,
+                            .panels = panels,
+                            .panel_stride = rows * kernels->panel};
+}
+
 struct operand pack_into(const struct worker *worker, float *panels, struct operand b)
 {
     if (always_blas(worker))

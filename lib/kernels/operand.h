@@ -55,6 +55,9 @@ struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end
 /* The floats that a packed right factor takes. */
 int64_t packed_size(int64_t rows, int64_t columns);
 
+/* A float32 right factor [rows, columns] of which there are only the panels. */
+struct operand packed_operand(const float *panels, int64_t rows, int64_t columns);
+
 /* A right factor with a packed copy, for several products to share: in the given memory on this
  * thread, or in scratch memory on all threads. */
 struct operand pack_into(const struct worker *worker, float *panels, struct operand b);

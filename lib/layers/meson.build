@@ -30,8 +30,9 @@ library_sources += files(
   'recurrent/encoder_api.c',
   'recurrent/layout.c',
   'tape.c',
-  'transformer/past.c',
+  'transformer/kv_cache.c',
   'transformer/positions.c',
   'transformer/sentences.c',
   'transformer/stack.c',
+  'transformer/steps.c',
 )

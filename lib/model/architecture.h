@@ -5,8 +5,9 @@
 #include <attn/trainer.h>
 
 #include "io/fields.h"
+#include "layers/attention/heads.h"
 #include "layers/linear.h"
-#include "search/stepper.h"
+#include "model/stepper.h"
 
 /* How a training pass differs from inference. */
 struct training {
@@ -43,10 +44,12 @@ struct architecture {
     /* Checks and resolves the model's options, and adds its layers. */
     attn_status (*describe)(attn_model *model);
     void (*destroy)(attn_model *model);
-    /* Encodes a checked batch's sources for a search. May give up on options that it cannot serve.
-     */
-    struct stepper *(*start)(struct worker *worker, const attn_model *model,
-                             const attn_batch *batch, const attn_search_options *options);
+    const struct stepper *stepper;
+    /* The projection onto the vocabulary, where there is one. */
+    const struct linear *(*output)(const attn_model *model);
+    /* Writes the encoder's states for a checked batch's sources, and leaves the padding alone. */
+    void (*encode)(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                   const struct heads *states);
     /* `training` is NULL in inference. */
     struct forced *(*force)(struct worker *worker, const attn_model *model, const attn_batch *batch,
                             const struct training *training);

@@ -13,9 +13,16 @@ static attn_status check_side(const attn_tensor *tokens, const char *name,
     TRY(check_integers(lengths, lengths_name, tokens->shape[0], 0, tokens->shape[1]));
     for (int64_t item = 0; positions && item < tokens->shape[0]; item++)
         REQUIRE(sentence_length(tokens, lengths, item) <= positions,
-                "%s: sentence %lld has %d tokens, but the model has %d positions; split it", name,
-                (long long)item, sentence_length(tokens, lengths, item), positions);
+                "%s: sentence %lld has %d tokens, but the model has %d positions; " TOO_LONG_ADVICE,
+                name, (long long)item, sentence_length(tokens, lengths, item), positions);
     return check_tokens(tokens, name, lengths, vocabulary);
+}
+
+attn_status check_decodes(const attn_model *model)
+{
+    if (model->options.decoder_layers == 0)
+        return FAIL(ATTN_UNSUPPORTED, "the model is an encoder alone, so it can only encode");
+    return ATTN_OK;
 }
 
 attn_status check_batch(const attn_model *model, const attn_batch *batch, bool with_targets,
@@ -29,12 +36,19 @@ attn_status check_batch(const attn_model *model, const attn_batch *batch, bool w
                    model->options.source_vocabulary, model->options.max_positions));
     if (!with_targets)
         return ATTN_OK;
+    TRY(check_decodes(model));
     TRY(check_side(known->target, "target", known->target_lengths, "target_lengths",
                    model->options.target_vocabulary, model->options.max_positions));
     REQUIRE(known->target->shape[0] == known->source->shape[0],
             "target: %lld sentences, but the source has %lld", (long long)known->target->shape[0],
             (long long)known->source->shape[0]);
-    return ATTN_OK;
+    return check_integers(known->starts, "starts", known->target->shape[0], 0,
+                          model->options.target_vocabulary - 1);
+}
+
+int32_t start_of(const attn_model *model, const attn_batch *batch, int64_t item)
+{
+    return batch->starts ? (int32_t)integer_at(batch->starts, item) : model->options.start_id;
 }
 
 int32_t sentence_length(const attn_tensor *tokens, const attn_tensor *lengths, int64_t item)
@@ -42,10 +56,10 @@ int32_t sentence_length(const attn_tensor *tokens, const attn_tensor *lengths, i
     return (int32_t)(lengths ? integer_at(lengths, item) : tokens->shape[1]);
 }
 
-int64_t stream_of(const attn_batch *batch, int64_t item)
+int64_t stream_of(const attn_tensor *tokens, int64_t row, int64_t length)
 {
     uint64_t hash = 0;
-    for (int64_t i = 0; i < sentence_length(batch->source, batch->source_lengths, item); i++)
-        hash = random_mix(hash, (uint64_t)integer_in_row(batch->source, item, i));
+    for (int64_t i = 0; i < length; i++)
+        hash = random_mix(hash, (uint64_t)integer_in_row(tokens, row, i));
     return (int64_t)(hash >> 1);
 }

@@ -32,7 +32,7 @@ static attn_status check_shared_options(const attn_model_options *o)
     REQUIRE_RANGE(o, embedding_dim, 1, MAX_WIDTH);
     REQUIRE_RANGE(o, attention_dim, 0, MAX_WIDTH);
     REQUIRE_RANGE(o, encoder_layers, 1, MAX_LAYERS);
-    REQUIRE_RANGE(o, decoder_layers, 1, MAX_LAYERS);
+    REQUIRE_RANGE(o, decoder_layers, o->architecture != ATTN_ARCHITECTURE_TRANSFORMER, MAX_LAYERS);
     REQUIRE_RANGE(o, heads, 1, MAX_WIDTH);
     REQUIRE_RANGE(o, score, ATTN_SCORE_SCALED, ATTN_SCORE_NONE);
     REQUIRE_RANGE(o, architecture, ATTN_ARCHITECTURE_RECURRENT, ATTN_ARCHITECTURE_TRANSFORMER);
@@ -100,16 +100,43 @@ attn_status model_describe(const attn_model_options *options, const struct token
     return status;
 }
 
-attn_status attn_model_create(const attn_model_options *options, attn_model **model)
+static attn_status create(const attn_model_options *options, const struct token_rules *rules,
+                          attn_model **model)
 {
-    REQUIRE_SET(model);
     attn_model_options known = defaults;
     attn_model *self;
     TRY(OPTIONS_READ(&known, options));
-    TRY(model_describe(&known, &(struct token_rules){0}, &self));
+    TRY(model_describe(&known, rules, &self));
     TRY(layer_complete(&self->table));
     *model = self;
     return ATTN_OK;
+}
+
+attn_status attn_model_create(const attn_model_options *options, attn_model **model)
+{
+    REQUIRE_SET(model);
+    return create(options, &(struct token_rules){0}, model);
+}
+
+attn_status attn_model_create_like(const attn_model *like, const attn_model_options *options,
+                                   attn_model **model)
+{
+    REQUIRE_SET(like);
+    REQUIRE_SET(model);
+    attn_model *self;
+    TRY(create(options, &like->rules, &self));
+    attn_status status = assets_copy(self, like);
+    if (status == ATTN_OK)
+        *model = self;
+    else
+        object_release(self);
+    return status;
+}
+
+void project_output(struct worker *worker, const attn_model *model, struct matrix hidden,
+                    struct matrix logits)
+{
+    (void)linear_forward(worker, model->architecture->output(model), hidden, logits, NULL);
 }
 
 attn_model *attn_model_retain(const attn_model *model)

@@ -3,6 +3,7 @@
 #define ATTN_MODEL_MODEL_H
 
 #include "model/architecture.h"
+#include "search/policy.h"
 
 struct asset {
     struct asset *next; /* In order of name. */
@@ -25,6 +26,18 @@ static inline bool is_ensemble(const attn_model *model)
     return model->options.architecture == ATTN_ARCHITECTURE_ENSEMBLE;
 }
 
+static inline const struct stepper *stepper_of(const attn_model *model)
+{
+    return model->architecture->stepper;
+}
+
+/* Whether it has attention weights. An ensemble has if any member has. */
+bool attends(const attn_model *model);
+
+/* The `head` of a stepper whose architecture has an output projection. */
+void project_output(struct worker *worker, const attn_model *model, struct matrix hidden,
+                    struct matrix logits);
+
 /* For an attn_architecture that a file can have. */
 const struct architecture *architecture_of(int32_t number);
 
@@ -37,6 +50,14 @@ attn_model *model_allocate(const struct architecture *architecture,
 attn_status model_describe(const attn_model_options *options, const struct token_rules *rules,
                            attn_model **model);
 
+#define TOO_LONG_ADVICE "split it, or truncate it (--truncate, truncate=True)"
+
+/* Fails for a model that is an encoder alone. */
+attn_status check_decodes(const attn_model *model);
+
+/* The token that a checked batch's target follows. */
+int32_t start_of(const attn_model *model, const attn_batch *batch, int64_t item);
+
 /* Reads the caller's batch into `known` and checks it. */
 attn_status check_batch(const attn_model *model, const attn_batch *batch, bool with_targets,
                         attn_batch *known);
@@ -45,7 +66,7 @@ attn_status check_batch(const attn_model *model, const attn_batch *batch, bool w
 int32_t sentence_length(const attn_tensor *tokens, const attn_tensor *lengths, int64_t item);
 
 /* A source's draws follow from its tokens, so they are the same wherever it is in a batch. */
-int64_t stream_of(const attn_batch *batch, int64_t item);
+int64_t stream_of(const attn_tensor *tokens, int64_t row, int64_t length);
 
 /* Scores a checked batch's targets. */
 struct scored model_score(struct worker *worker, const attn_model *model, const attn_batch *batch);

@@ -2,13 +2,14 @@
 #ifndef ATTN_SEARCH_CANDIDATES_H
 #define ATTN_SEARCH_CANDIDATES_H
 
-#include "search/state.h"
+#include "search/row.h"
 
 struct candidate {
-    float log_probability; /* Of the whole hypothesis. */
-    float value;           /* The token's score as it was given. */
+    float total; /* Of the whole hypothesis; see struct node. */
+    float value; /* The token's ruled value. */
     float token_score;
     int32_t row, token, sample;
+    struct rule_state state;
     bool is_imposed;
 };
 
@@ -25,26 +26,12 @@ bool top_k_offer(struct top_k *list, struct candidate candidate);
 /* Puts the best first. */
 void top_k_sort(struct top_k *list);
 
-/* The model's scores for a live row. A token's log-probability is values[token] - max - log_sum. */
-struct row {
-    const float *values;
-    float max, log_sum;
-    int32_t index, vocabulary;
-    const struct node *node;
-    const bool *banned; /* [vocabulary], or NULL. */
-};
-
-/* The row may point into scratch memory. */
-struct row row_prepare(struct worker *worker, const attn_search *search, int32_t index,
-                       const float *scores, bool are_logits);
-
 struct candidate row_candidate(const struct row *row, int32_t token);
 
 /* Offers every token that is neither banned nor impossible. */
 void row_offer(const struct row *row, struct top_k *list);
 
 /* Appends a draw for each of `count` samples from the row's own on, unless no token is possible. */
-void row_sample(struct worker *worker, const attn_search *search, const struct row *row,
-                int32_t count, struct top_k *list);
+void row_sample(const struct row *row, int32_t count, struct top_k *list);
 
 #endif

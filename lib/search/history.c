@@ -1,61 +1,60 @@
 #include "search/history.h"
 
-struct record *record_take(struct worker *worker, attn_search *search, struct item *item,
-                           int64_t size)
+struct memo *memo_take(struct worker *worker, struct beam *beam, int64_t size)
 {
-    struct record *record = item->spare_records;
-    if (record)
-        item->spare_records = record->next_spare;
+    struct memo *memo = beam->spare_memos;
+    if (memo)
+        beam->spare_memos = memo->next_spare;
     else
-        record = take(worker, &search->memory, (int64_t)(sizeof *record / sizeof(float)) + size,
-                      sizeof(float));
-    record->holders = 1;
-    return record;
+        memo = take(worker, beam->memory, (int64_t)(sizeof *memo / sizeof(float)) + size,
+                    sizeof(float));
+    memo->holders = 1;
+    return memo;
 }
 
-void record_release(struct item *item, struct record *record)
+void memo_release(struct beam *beam, struct memo *memo)
 {
-    if (!record || --record->holders > 0)
+    if (!memo || --memo->holders > 0)
         return;
-    record->next_spare = item->spare_records;
-    item->spare_records = record;
+    memo->next_spare = beam->spare_memos;
+    beam->spare_memos = memo;
 }
 
-static void add_spare(attn_search *search, struct node *node)
+static void add_spare(struct beam *beam, struct node *node)
 {
-    node->previous = search->spare_nodes;
-    search->spare_nodes = node;
-    search->spare_count++;
+    node->previous = beam->spare_nodes;
+    beam->spare_nodes = node;
+    beam->spare_count++;
 }
 
-void nodes_reserve(struct worker *worker, attn_search *search, int64_t count)
+void nodes_reserve(struct worker *worker, struct beam *beam, int64_t count)
 {
-    if (search->spare_count >= count)
+    if (beam->spare_count >= count)
         return;
-    struct node *nodes = take(worker, &search->memory, count, sizeof *nodes);
+    struct node *nodes = take(worker, beam->memory, count, sizeof *nodes);
     for (int64_t i = 0; i < count; i++)
-        add_spare(search, &nodes[i]);
+        add_spare(beam, &nodes[i]);
 }
 
-struct node *node_add(attn_search *search, struct node node)
+struct node *node_add(struct beam *beam, struct node node)
 {
-    struct node *added = search->spare_nodes;
-    search->spare_nodes = added->previous;
-    search->spare_count--;
+    struct node *added = beam->spare_nodes;
+    beam->spare_nodes = added->previous;
+    beam->spare_count--;
     *added = node;
     added->holders = 1;
-    added->previous->holders += added->previous != &search->root;
-    if (added->record)
-        added->record->holders++;
+    added->previous->holders += added->previous != &beam->root;
+    if (added->memo)
+        added->memo->holders++;
     return added;
 }
 
-void node_release(attn_search *search, struct item *item, struct node *node)
+void node_release(struct beam *beam, struct node *node)
 {
-    while (node && node != &search->root && --node->holders == 0) {
+    while (node && node != &beam->root && --node->holders == 0) {
         struct node *previous = node->previous;
-        record_release(item, node->record);
-        add_spare(search, node);
+        memo_release(beam, node->memo);
+        add_spare(beam, node);
         node = previous;
     }
 }

@@ -42,6 +42,12 @@ static struct hypothesis *hypothesis_at(const attn_hypotheses *self, int32_t ite
     return &self->ranked[(int64_t)item * self->most_per_item + rank];
 }
 
+/* The scores, the weights and the attachments are one array. */
+static int64_t floats_in(const struct hypothesis *h)
+{
+    return h->length * (1LL + (h->weights ? h->source_length : 0) + h->attachment_dim);
+}
+
 struct hypothesis *hypotheses_add(attn_hypotheses *hypotheses, int32_t item, int32_t length,
                                   int32_t source_length, bool with_weights, int32_t attachment_dim)
 {
@@ -65,6 +71,22 @@ struct hypothesis *hypotheses_add(attn_hypotheses *hypotheses, int32_t item, int
         .attachments = attachment_dim ? floats + length * (1 + width) : NULL,
     };
     return added;
+}
+
+bool hypotheses_append(attn_hypotheses *to, int32_t item, const attn_hypotheses *from)
+{
+    for (const struct hypothesis *h = from->ranked; h < from->ranked + from->counts[0]; h++) {
+        struct hypothesis *copy =
+            hypotheses_add(to, item, h->length, h->source_length, h->weights, h->attachment_dim);
+        if (!copy)
+            return false;
+        copy->flags = h->flags;
+        copy->score = h->score;
+        copy->log_probability = h->log_probability;
+        memcpy(copy->tokens, h->tokens, (size_t)h->length * sizeof *h->tokens);
+        floats_copy(copy->token_scores, h->token_scores, floats_in(h));
+    }
+    return true;
 }
 
 void attn_hypotheses_free(attn_hypotheses *hypotheses)

@@ -22,4 +22,7 @@ attn_hypotheses *hypotheses_create(int32_t items, int32_t most_per_item);
 struct hypothesis *hypotheses_add(attn_hypotheses *hypotheses, int32_t item, int32_t length,
                                   int32_t source_length, bool with_weights, int32_t attachment_dim);
 
+/* Appends copies of the first item's hypotheses in `from` to an item. False when out of memory. */
+bool hypotheses_append(attn_hypotheses *to, int32_t item, const attn_hypotheses *from);
+
 #endif

@@ -1,38 +1,36 @@
-/* Scoring the hypotheses that have ended, and handing out the best. */
+#include "search/ranking.h"
+
 #include <float.h>
 #include <math.h>
 
 #include "core/arithmetic.h"
 #include "search/hypotheses.h"
-#include "search/state.h"
 
-static double penalized(const attn_search_options *options, float log_probability, int64_t length)
+static double penalized(const struct beam *beam, float total, int64_t length)
 {
+    const attn_search_options *options = &beam->policy->options;
     if (options->length_penalty == ATTN_LENGTH_NONE)
-        return log_probability;
+        return total;
     double base = options->length_penalty == ATTN_LENGTH_GNMT ? (double)(5 + length) / 6
                                                               : (double)greater(length, 1);
-    return log_probability / pow(base, options->length_alpha);
+    return total / pow(base, options->length_alpha);
 }
 
 /* At most 0. A key with no weight at all costs log FLT_MIN: at -inf, all such hypotheses would tie.
  */
-static double coverage(const attn_search *search, const struct item *item, const struct node *last)
+static double coverage(const struct beam *beam, const struct node *last)
 {
     double sum = 0;
-    for (int32_t j = 0; last->coverage && j < keys_of(search, item); j++)
+    for (int32_t j = 0; last->coverage && j < beam->keys; j++)
         sum += logf(fminf(1, fmaxf(last->coverage[j], FLT_MIN)));
-    return search->options.coverage_penalty * sum;
+    return beam->policy->options.coverage_penalty * sum;
 }
 
-struct node *ranking_add(struct ranking *ranking, const attn_search *search,
-                         const struct item *item, struct node *last)
+struct node *ranking_add(struct ranking *ranking, const struct beam *beam, struct node *last)
 {
-    const attn_search_options *options = &search->options;
-    double score =
-        penalized(options, last->log_probability, last->length) + coverage(search, item, last);
+    double score = penalized(beam, last->total, last->length) + coverage(beam, last);
     struct node *left_out = NULL;
-    if (ranking->count == options->n_best) {
+    if (ranking->count == beam->policy->options.n_best) {
         if (!(ranking->entries[ranking->count - 1].score < score))
             return last;
         left_out = ranking->entries[--ranking->count].last;
@@ -44,36 +42,49 @@ struct node *ranking_add(struct ranking *ranking, const attn_search *search,
     return left_out;
 }
 
-/* At best the tokens to come are certain and the coverage is full. The length penalty is monotonic,
- * so the most favourable length is the next or the last. */
-bool could_rank(const attn_search *search, const struct item *item, const struct node *live)
+/* Whether any continuation could still enter the ranking. At best the tokens to come are certain
+ * and the coverage is full. The length penalty is monotonic, so the most favourable length is the
+ * next or the last. */
+static bool could_rank(const struct beam *beam, const struct node *live)
 {
-    const attn_search_options *options = &search->options;
-    if (item->best.count < options->n_best)
+    int32_t n_best = beam->policy->options.n_best;
+    if (beam->best.count < n_best)
         return true;
-    double bound = fmax(penalized(options, live->log_probability, live->length + 1),
-                        penalized(options, live->log_probability, item->limit));
-    return bound > item->best.entries[options->n_best - 1].score;
+    double bound = fmax(penalized(beam, live->total, live->length + 1),
+                        penalized(beam, live->total, beam->limit));
+    return bound > beam->best.entries[n_best - 1].score;
 }
 
-bool outranks(const attn_search *search, const struct item *item, const struct node *live)
+/* Whether it scores, given full coverage, above the best that has ended. */
+static bool outranks(const struct beam *beam, const struct node *live)
 {
-    return penalized(&search->options, live->log_probability, live->length) >
-           item->best.entries[0].score;
+    return penalized(beam, live->total, live->length) > beam->best.entries[0].score;
 }
 
-static bool write_hypothesis(attn_hypotheses *results, const attn_search *search, int32_t item,
+bool goes_on(const struct beam *beam, const struct node *leader)
+{
+    const attn_search_options *options = &beam->policy->options;
+    if (is_sampling(beam->policy))
+        return true;
+    if (options->stopping == ATTN_STOP_EXACT)
+        return could_rank(beam, leader);
+    if (options->stopping == ATTN_STOP_BEAM_SETTLED)
+        return could_rank(beam, leader) && (beam->ended < options->beam || outranks(beam, leader));
+    return beam->ended < options->beam;
+}
+
+static bool write_hypothesis(attn_hypotheses *results, const struct beam *beam, int32_t item,
                              struct ended ended)
 {
-    int32_t keys = keys_of(search, &search->items[item]);
     const struct node *node = ended.last;
-    bool with_weights = keeps_weights(search);
-    struct hypothesis *out = hypotheses_add(results, item, node->length, with_weights ? keys : 0,
-                                            with_weights, search->attachment_dim);
+    int64_t keys = keeps_weights(beam) ? beam->keys : 0;
+    struct hypothesis *out = hypotheses_add(results, item, node->length, (int32_t)keys,
+                                            keeps_weights(beam), beam->attachment_dim);
     if (!out)
         return false;
-    bool is_whole = node->length > 0 && node->token == search->options.end_id && !node->is_imposed;
-    out->flags = is_whole ? 0 : ATTN_HYPOTHESIS_CUT_OFF;
+    bool is_whole = node->length > 0 && is_end(beam->policy, node->token) && !node->is_imposed;
+    out->flags = (is_whole ? 0 : ATTN_HYPOTHESIS_CUT_OFF) |
+                 (node->state.has_looped || beam->has_looped ? ATTN_HYPOTHESIS_LOOPED : 0);
     out->score = (float)ended.score;
     out->log_probability = node->log_probability;
     for (; node->previous; node = node->previous) {
@@ -81,45 +92,27 @@ static bool write_hypothesis(attn_hypotheses *results, const attn_search *search
         out->tokens[i] = node->token;
         out->token_scores[i] = node->token_score;
         if (out->weights)
-            floats_copy(out->weights + i * keys, node->record->values + search->attachment_dim,
-                        keys);
+            floats_copy(out->weights + i * keys, node->memo->values + beam->attachment_dim, keys);
         if (out->attachments)
-            floats_copy(out->attachments + i * out->attachment_dim, node->record->values,
+            floats_copy(out->attachments + i * out->attachment_dim, node->memo->values,
                         out->attachment_dim);
     }
     return true;
 }
 
-/* Ranks the live rows in a copy, in `entries`, so that the search can go on afterwards. */
-static bool write_item(attn_hypotheses *results, const attn_search *search, int32_t index,
-                       struct ended *entries)
+/* Ranks the live rows in a copy, so that the search can go on afterwards. */
+attn_status beam_finish(const struct beam *self, attn_hypotheses *results, int32_t item)
 {
-    const struct item *item = &search->items[index];
-    struct ranking ranking = {entries, item->best.count};
-    memcpy(entries, item->best.entries, (size_t)ranking.count * sizeof *entries);
-    for (int32_t i = 0; i < item->rows; i++)
-        (void)ranking_add(&ranking, search, item, search->nodes[item->first_row + i]);
-    for (int32_t rank = 0; rank < ranking.count; rank++) {
-        if (!write_hypothesis(results, search, index, entries[rank]))
-            return false;
-    }
-    return true;
-}
-
-attn_status attn_search_finish(const attn_search *search, attn_hypotheses **hypotheses)
-{
-    REQUIRE_SET(search);
-    REQUIRE_SET(hypotheses);
-    attn_hypotheses *results = hypotheses_create(search->item_count, search->options.n_best);
-    struct ended *entries = heap_allocate(search->options.n_best, sizeof *entries);
-    bool written = results && entries;
-    for (int32_t item = 0; written && item < search->item_count; item++)
-        written = write_item(results, search, item, entries);
-    heap_free(entries);
-    if (!written) {
-        attn_hypotheses_free(results);
+    struct ranking ranking = {heap_allocate(self->policy->options.n_best, sizeof(struct ended)),
+                              self->best.count};
+    if (!ranking.entries)
         return OUT_OF_MEMORY("the hypotheses");
-    }
-    *hypotheses = results;
-    return ATTN_OK;
+    memcpy(ranking.entries, self->best.entries, (size_t)ranking.count * sizeof(struct ended));
+    for (int32_t i = 0; i < self->rows; i++)
+        (void)ranking_add(&ranking, self, self->nodes[i]);
+    bool is_written = true;
+    for (int32_t rank = 0; is_written && rank < ranking.count; rank++)
+        is_written = write_hypothesis(results, self, item, ranking.entries[rank]);
+    heap_free(ranking.entries);
+    return is_written ? ATTN_OK : OUT_OF_MEMORY("the hypotheses");
 }

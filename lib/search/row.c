@@ -1,108 +1,90 @@
-/* One row of scores: its log-softmax, its bans and its best tokens. The scores are only read. */
+#include "search/row.h"
+
 #include <float.h>
 #include <math.h>
 
 #include "kernels/kernels.h"
-#include "search/candidates.h"
 
 /* Returns false if a NaN or +inf got in the way. */
-static bool normalize(struct row *row)
+static bool normalize(struct distribution *d, int32_t count)
 {
-    float max = kernels->max(row->values, row->vocabulary);
-    if (max == -INFINITY)
-        return true;
-    row->max = max;
-    row->log_sum = logf(kernels->exp_sum(NULL, row->values, max, row->vocabulary));
-    return isfinite(row->max) && isfinite(row->log_sum);
+    float max = kernels->max(d->values, count);
+    d->max = max == -INFINITY ? 0 : max;
+    float sum = kernels->exp_sum(NULL, d->values, d->max, count);
+    d->log_sum = sum == 0 ? 0 : logf(sum);
+    return isfinite(d->max) && isfinite(d->log_sum);
 }
 
-/* NaN counts as -inf, and +inf as the greatest float. */
-static const float *cleaned(struct worker *worker, const float *values, int32_t count)
+static float *copy_of(const struct row *row, const float *values)
 {
-    float *copy = scratch(worker, count, sizeof *copy);
-    for (int32_t i = 0; i < count; i++)
-        copy[i] = isnan(values[i]) ? -INFINITY : fminf(values[i], FLT_MAX);
+    float *copy = scratch(row->worker, row->vocabulary, sizeof *copy);
+    floats_copy(copy, values, row->vocabulary);
     return copy;
 }
 
-static bool end_alike(const struct node *a, const struct node *b, int32_t count)
+/* NaN counts as -inf, and +inf as the greatest float. */
+static const float *cleaned(const struct row *row, const float *values)
 {
-    for (; count > 0 && a->token == b->token; count--) {
-        a = a->previous;
-        b = b->previous;
-    }
-    return count == 0;
+    float *copy = copy_of(row, values);
+    for (int32_t i = 0; i < row->vocabulary; i++)
+        copy[i] = isnan(copy[i]) ? -INFINITY : fminf(copy[i], FLT_MAX);
+    return copy;
 }
 
-static const bool *bans_after(struct worker *worker, const attn_search *search,
-                              const struct node *last)
-{
-    const attn_search_options *options = &search->options;
-    int32_t ngram = options->no_repeat_ngram;
-    bool is_short = options->end_id >= 0 && last->length < options->min_length;
-    if (!is_short && ngram == 0)
-        return search->banned;
-
-    bool *banned = scratch(worker, search->vocabulary, sizeof *banned);
-    if (search->banned)
-        memcpy(banned, search->banned, (size_t)search->vocabulary * sizeof *banned);
-    else
-        memset(banned, 0, (size_t)search->vocabulary * sizeof *banned);
-    if (is_short)
-        banned[options->end_id] = true;
-    /* Whatever followed the last n - 1 tokens before would complete the same n-gram again. */
-    for (const struct node *node = last; ngram && node->length >= ngram; node = node->previous)
-        banned[node->token] |= end_alike(node->previous, last, ngram - 1);
-    return banned;
-}
-
-struct row row_prepare(struct worker *worker, const attn_search *search, int32_t index,
-                       const float *scores, bool are_logits)
+struct row row_start(struct worker *worker, const struct beam *beam, int32_t index,
+                     const float *scores, bool are_logits)
 {
     struct row row = {
-        .values = scores,
+        .worker = worker,
+        .beam = beam,
+        .node = beam->nodes[index],
         .index = index,
-        .vocabulary = search->vocabulary,
-        .node = search->nodes[index],
-        .banned = bans_after(worker, search, search->nodes[index]),
+        .vocabulary = beam->policy->vocabulary,
+        .model = {.values = scores},
+        .state = beam->nodes[index]->state,
     };
-    if (are_logits && !normalize(&row)) {
-        row.values = cleaned(worker, scores, row.vocabulary);
-        (void)normalize(&row);
+    if (beam->policy->excluded_id >= 0) {
+        float *copy = copy_of(&row, scores);
+        copy[beam->policy->excluded_id] = -INFINITY;
+        row.model.values = copy;
     }
+    if (are_logits && !normalize(&row.model, row.vocabulary)) {
+        row.saw_nan = true;
+        row.model.values = cleaned(&row, row.model.values);
+        (void)normalize(&row.model, row.vocabulary);
+    }
+    row.ruled = row.model;
     return row;
 }
 
-struct candidate row_candidate(const struct row *row, int32_t token)
+float *row_edit(struct row *row)
 {
-    float value = isnan(row->values[token]) ? -INFINITY : row->values[token];
-    float token_score = value - row->max - row->log_sum;
-    float total = row->node->log_probability + token_score;
-    return (struct candidate){
-        .log_probability = total < FLT_MAX ? total : FLT_MAX, /* Never NaN, which has no order. */
-        .value = value,
-        .token_score = token_score,
-        .row = row->index,
-        .token = token,
-        .sample = row->node->sample,
-    };
+    if (!row->edited)
+        row->ruled.values = row->edited = copy_of(row, row->model.values);
+    return row->edited;
 }
 
-/* Once a token is refused, so would be every later one that scores no higher. The threshold soon
- * rises above nearly all, and the vector kernel skips them. */
-void row_offer(const struct row *row, struct top_k *list)
+void row_ban(struct row *row, int32_t token)
 {
-    float threshold = -INFINITY;
-    for (int32_t token = 0;; token++) {
-        token +=
-            (int32_t)kernels->first_above(row->values + token, threshold, row->vocabulary - token);
-        if (token == row->vocabulary)
-            return;
-        if (row->banned && row->banned[token])
-            continue;
-        if (!top_k_offer(list, row_candidate(row, token)))
-            threshold = row->values[token];
-        else if (list->count == list->capacity && list->entries[0].row == row->index)
-            threshold = list->entries[0].value;
+    if (row->ruled.values[token] != -INFINITY)
+        row_edit(row)[token] = -INFINITY;
+}
+
+void row_renormalize(struct row *row)
+{
+    if (row->edited && !normalize(&row->ruled, row->vocabulary)) {
+        row->ruled.values = cleaned(row, row->edited);
+        (void)normalize(&row->ruled, row->vocabulary);
     }
+}
+
+const int32_t *row_history(struct row *row)
+{
+    if (!row->history) {
+        int32_t *tokens = scratch(row->worker, row->node->length + 1L, sizeof *tokens);
+        for (const struct node *node = row->node; node; node = node->previous)
+            tokens[node->length] = node->token;
+        row->history = tokens + 1;
+    }
+    return row->history;
 }

@@ -51,9 +51,8 @@ static const float *tempered_weights(struct worker *worker, const struct row *ro
 {
     float *weights = scratch(worker, row->vocabulary, sizeof *weights);
     for (int32_t i = 0; i < row->vocabulary; i++) {
-        float value = row->values[i];
-        bool is_out = isnan(value) || (row->banned && row->banned[i]);
-        weights[i] = is_out ? -INFINITY : value < FLT_MAX ? value : FLT_MAX;
+        float value = row->ruled.values[i];
+        weights[i] = isnan(value) ? -INFINITY : value < FLT_MAX ? value : FLT_MAX;
     }
     float max = kernels->max(weights, row->vocabulary);
     if (max == -INFINITY)
@@ -100,14 +99,15 @@ static struct urn fill_urn(struct worker *worker, const attn_search_options *opt
     return urn;
 }
 
-void row_sample(struct worker *worker, const attn_search *search, const struct row *row,
-                int32_t count, struct top_k *list)
+void row_sample(const struct row *row, int32_t count, struct top_k *list)
 {
-    const float *weights = tempered_weights(worker, row, search->options.temperature);
+    struct worker *worker = row->worker;
+    const attn_search_options *options = &row->beam->policy->options;
+    const float *weights = tempered_weights(worker, row, options->temperature);
     if (!weights)
         return;
-    struct urn urn = fill_urn(worker, &search->options, row, weights);
-    uint64_t key = random_mix(search->items[search->row_items[row->index]].key, search->length);
+    struct urn urn = fill_urn(worker, options, row, weights);
+    uint64_t key = random_mix(row->beam->key, row->beam->length);
     for (int32_t sample = row->node->sample; sample < row->node->sample + count; sample++) {
         /* 53 bits, so that the rarest tokens of a large vocabulary get their due. */
         double level = (double)(random_mix(key, sample) >> 11) * 0x1p-53 * urn_total(&urn);

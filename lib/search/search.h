@@ -1,27 +1,21 @@
-/* The search, for callers that are already inside a call. */
+/* Beams in lock step, over a model that the caller runs. */
 #ifndef ATTN_SEARCH_SEARCH_H
 #define ATTN_SEARCH_SEARCH_H
 
-#include <attn/search.h>
+#include "search/beam.h"
 
-#include "core/call.h"
-#include "core/ids.h"
-
-/* What a model itself asks of every search. All zero asks nothing. */
-struct token_rules {
-    struct id_list banned;
-    struct id_list first; /* One token that starts every item without a prefix. */
-    struct id_list last;  /* One token that replaces whatever would come at the length limit. */
-    int32_t max_length;   /* 0 for any. */
+struct attn_search {
+    struct object object;
+    struct policy policy;
+    int32_t item_count;
+    struct beam *beams; /* [item_count] */
+    int32_t steps;
+    int32_t keys; /* The width of the attention weights, or -1 without them. */
+    /* The live rows, beam after beam. The arrays have room for item_count * beam. */
+    int32_t rows;
+    int32_t *tokens, *parents, *items;
+    struct arena memory;
 };
-
-/* attn_search_create(), with optional rules whose ids are in the vocabulary. */
-attn_status search_create(const attn_search_options *options, const struct token_rules *rules,
-                          int32_t items, int32_t vocabulary, attn_search **search);
-
-/* The defaults, overlaid with `given` unless it is NULL. It checks the beam, which sizes a
- * stepper; attn_search_create() checks the rest. */
-attn_status search_options_read(attn_search_options *known, const attn_search_options *given);
 
 /* attn_search_advance() on checked arrays with one row for each live row. `weights` and
  * `attachments` may be absent, at every step or none. The weights serve the coverage penalty, and

@@ -3,8 +3,8 @@
 /* Rounding can level the totals of a row's tokens; `value` keeps the model's order among them. */
 static bool is_better(const struct candidate *a, const struct candidate *b)
 {
-    if (a->log_probability != b->log_probability)
-        return a->log_probability > b->log_probability;
+    if (a->total != b->total)
+        return a->total > b->total;
     if (a->row != b->row)
         return a->row < b->row;
     if (a->value != b->value)

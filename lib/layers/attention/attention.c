@@ -96,6 +96,58 @@ static struct attend tiles_of(const attn_attention *layer, const struct attentio
     return a;
 }
 
+static void attend_call(struct worker *worker, const attn_attention *layer,
+                        const struct attention_call *call, const struct attention_trace *trace,
+                        struct heads weights)
+{
+    struct located located = locate(worker, layer, call);
+    struct attend a = tiles_of(layer, call, trace, &located);
+    a.weights = weights;
+    attend(worker, &a);
+}
+
+struct own_job {
+    const attn_attention *layer;
+    const struct attention_call *call;
+    const struct attention_trace *trace;
+    struct heads weights;
+};
+
+static struct heads item_of(struct heads x, int64_t item)
+{
+    x.data = x.data ? x.data + item * x.batch_stride : NULL;
+    x.batch = 1;
+    return x;
+}
+
+static void attend_own(struct worker *worker, void *context, int64_t first, int64_t end)
+{
+    const struct own_job *job = context;
+    const struct attention_call *all = job->call;
+    size_t mark = scratch_mark(worker);
+    for (int64_t item = first; item < end; item++) {
+        struct attention_call call = {.selection = {.streams = all->selection.streams + item,
+                                                    .seed = all->own[item].seed,
+                                                    .mode = all->selection.mode},
+                                      .queries = item_of(all->queries, item),
+                                      .keyset = all->own[item].keyset,
+                                      .history = slice_rows(all->history, item, 1)};
+        struct attention_trace trace = {item_of(job->trace->projected_queries, item),
+                                        item_of(job->trace->contexts, item), NULL};
+        attend_call(worker, job->layer, &call, &trace, item_of(job->weights, item));
+        scratch_rewind(worker, mark);
+    }
+}
+
+/* Roughly, for each item. */
+static int64_t own_cost(const struct attention_call *call)
+{
+    int64_t floats = 0;
+    for (const struct own_keys *own = call->own; own < call->own + call->queries.batch; own++)
+        floats += own->keyset->keys.length * (own->keyset->keys.width + own->keyset->values.width);
+    return floats / call->queries.batch * (ELEMENT_COST / 2);
+}
+
 struct attention_trace attention_apply(struct worker *worker, const attn_attention *layer,
                                        const struct attention_call *call, struct heads output,
                                        struct heads weights, struct arena *keep)
@@ -111,10 +163,11 @@ struct attention_trace attention_apply(struct worker *worker, const attn_attenti
         trace.rows =
             take(worker, keep, heads_rows(&output) * layer->options.heads, sizeof *trace.rows);
 
-    struct located located = locate(worker, layer, call);
-    struct attend a = tiles_of(layer, call, &trace, &located);
-    a.weights = weights;
-    attend(worker, &a);
+    if (call->own)
+        parallel_rows(worker, output.batch, own_cost(call), attend_own,
+                      &(struct own_job){layer, call, &trace, weights});
+    else
+        attend_call(worker, layer, call, &trace, weights);
 
     if (layer->output.weight) {
         struct heads projected =

@@ -58,10 +58,19 @@ struct attention_trace {
     struct softmax_row *rows;
 };
 
+/* What one item attends to, where the items do not share an array. */
+struct own_keys {
+    const struct keyset *keyset; /* Of one item. */
+    uint64_t seed;
+};
+
 struct attention_call {
     struct selection selection;
     struct heads queries;
     const struct keyset *keyset;
+    /* Optional [batch], for inference: in place of the keyset, and the selection's items and seed.
+     */
+    const struct own_keys *own;
     struct matrix history; /* [batch, channels * keys], for the location score; absent is zero. */
 };
 

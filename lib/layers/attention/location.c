@@ -21,7 +21,8 @@ static void slide(const attn_attention *layer, const struct attention_call *call
         for (int64_t key = 0; key < length; key++) {
             int64_t start = key - size / 2;
             for (int64_t channel = 0; channel < history_channels(layer); channel++) {
-                float *weights = row_of(history, item) + channel * keys;
+                float *weights =
+                    row_of(history, item) + channel * history.columns / history_channels(layer);
                 float *window = row_of(windows, item * keys + key) + channel * size;
                 for (int64_t j = greater(start, 0); j < lesser(start + size, length); j++) {
                     if (backward)

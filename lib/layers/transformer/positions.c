@@ -5,25 +5,35 @@
 #include "core/arithmetic.h"
 #include "layers/embedding.h"
 
-/* An odd width has one sine more than cosines. */
-static void write_sinusoids(struct matrix vectors, int64_t first)
+/* Of an odd width, Marian's last column is one more sine, and fairseq's a zero. */
+static void write_sinusoids(enum attn_positions kind, int64_t position, const double *rates,
+                            float *x, int64_t width)
 {
-    int64_t sines = divide_up(vectors.columns, 2);
+    bool is_fairseq = kind == ATTN_POSITIONS_FAIRSEQ;
+    int64_t sines = is_fairseq ? width / 2 : divide_up(width, 2);
     for (int64_t i = 0; i < sines; i++) {
-        double rate = pow(10000, -2 * (double)i / (double)vectors.columns);
-        for (int64_t row = 0; row < vectors.rows; row++) {
-            double angle = (double)(first + row) * rate;
-            row_of(vectors, row)[i] = (float)sin(angle);
-            if (sines + i < vectors.columns)
-                row_of(vectors, row)[sines + i] = (float)cos(angle);
-        }
+        double angle = (double)(position + (is_fairseq ? 2 : 0)) * rates[i];
+        x[i] = (float)sin(angle);
+        if (sines + i < width)
+            x[sines + i] = (float)cos(angle);
     }
 }
 
+static const double *sinusoid_rates(struct worker *worker, enum attn_positions kind, int64_t width)
+{
+    double span =
+        kind == ATTN_POSITIONS_FAIRSEQ ? (double)greater(width / 2 - 1, 1) : (double)width / 2;
+    double *rates = scratch(worker, divide_up(width, 2), sizeof *rates);
+    for (int64_t i = 0; i < divide_up(width, 2); i++)
+        rates[i] = pow(10000, -(double)i / span);
+    return rates;
+}
+
+/* Each position's vector is made once, however many rows have it. */
 void add_positions(struct worker *worker, const struct positions *self, const int32_t *positions,
                    struct matrix x)
 {
-    if (self->kind == ATTN_POSITIONS_RELATIVE || x.rows == 0)
+    if (is_relative(self->kind) || x.rows == 0)
         return;
     int64_t first = positions[0];
     int64_t last = positions[0];
@@ -32,13 +42,22 @@ void add_positions(struct worker *worker, const struct positions *self, const in
         last = greater(last, positions[i]);
     }
     size_t mark = scratch_mark(worker);
-    struct matrix vectors = scratch_matrix(worker, last - first + 1, x.columns);
-    if (self->table)
-        parameter_read(self->table, first, vectors);
-    else
-        write_sinusoids(vectors, first);
-    for (int64_t i = 0; i < x.rows; i++)
-        kernels->add_scaled(row_of(x, i), row_of(vectors, positions[i] - first), 1, x.columns);
+    float **vectors = scratch(worker, last - first + 1, sizeof *vectors);
+    memset(vectors, 0, (size_t)(last - first + 1) * sizeof *vectors);
+    const double *rates = self->table ? NULL : sinusoid_rates(worker, self->kind, x.columns);
+    for (int64_t i = 0; i < x.rows; i++) {
+        float **vector = &vectors[positions[i] - first];
+        if (!*vector) {
+            heed_cancel(worker);
+            struct matrix made = scratch_zeros(worker, 1, x.columns);
+            if (rates)
+                write_sinusoids(self->kind, positions[i], rates, made.data, x.columns);
+            else
+                parameter_read(self->table, positions[i], made);
+            *vector = made.data;
+        }
+        kernels->add_scaled(row_of(x, i), *vector, 1, x.columns);
+    }
     scratch_rewind(worker, mark);
 }
 
@@ -60,6 +79,8 @@ static int64_t bucket_of(const struct positions *self, int64_t offset)
     int64_t exact = count / 2;
     if (distance < exact)
         return base + distance;
+    if (distance >= self->distance)
+        return base + count - 1;
     float ratio = (float)distance / (float)exact;
     float share = (float)log((double)ratio) / (float)log((double)self->distance / (double)exact);
     float beyond = share * (float)(count - exact);
@@ -69,7 +90,7 @@ static int64_t bucket_of(const struct positions *self, int64_t offset)
 struct matrix distance_bias(struct worker *worker, const struct positions *self, int64_t first,
                             int64_t count)
 {
-    if (self->kind != ATTN_POSITIONS_RELATIVE)
+    if (!is_relative(self->kind))
         return NO_MATRIX;
     struct matrix bias = scratch_matrix(worker, self->table->columns, count);
     for (int64_t j = 0; j < count; j++) {

@@ -14,6 +14,11 @@ struct positions {
     bool looks_ahead;              /* Half of the buckets are for keys after the query. */
 };
 
+static inline bool is_relative(enum attn_positions kind)
+{
+    return kind == ATTN_POSITIONS_RELATIVE || kind == ATTN_POSITIONS_RELATIVE_BY_LAYER;
+}
+
 /* Adds the vector of positions[i] to row i. Relative positions have none. */
 void add_positions(struct worker *worker, const struct positions *self, const int32_t *positions,
                    struct matrix x);

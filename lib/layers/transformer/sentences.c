@@ -15,6 +15,7 @@ struct sentence_job {
     const struct sentence_pass *self;
     const struct sublayer *sublayer;
     const struct attention_record *record, *d;
+    struct matrix bias; /* By key - query, from 1 - longest on. */
     struct matrix
         d_biases; /* Each sentence's [heads, 2 longest - 1], so that the sum has an order. */
 };
@@ -55,9 +56,9 @@ static struct attend attend_of(const struct sentence_job *job, const struct atte
     if (job->sublayer->kind == SELF_ATTENTION && stack->is_decoder)
         a.selection.causal = ATTN_CAUSAL_TOP_LEFT;
     /* Each query reads the bias from one place further back. */
-    if (job->sublayer->kind == SELF_ATTENTION && self->bias.data)
-        a.selection.mask = (struct mask){.data = self->bias.data + self->sentences.longest - 1,
-                                         .strides = {0, self->bias.stride, -1, 1}};
+    if (job->bias.data)
+        a.selection.mask = (struct mask){.data = job->bias.data + self->sentences.longest - 1,
+                                         .strides = {0, job->bias.stride, -1, 1}};
     return a;
 }
 
@@ -107,6 +108,18 @@ static void each_sentence(struct worker *worker, task_function *run, struct sent
              job);
 }
 
+static struct sentence_job job_of(struct worker *worker, const struct sentence_pass *self,
+                                  const struct sublayer *sublayer)
+{
+    int64_t longest = self->sentences.longest;
+    struct sentence_job job = {.self = self,
+                               .sublayer = sublayer,
+                               .record = &self->records[sublayer - self->stack->sublayers]};
+    if (longest > 0)
+        job.bias = distance_bias(worker, &sublayer->positions, 1 - longest, 2 * longest - 1);
+    return job;
+}
+
 static void attend_all(struct worker *worker, struct attender *attender,
                        const struct sublayer *sublayer, struct matrix projected,
                        struct matrix contexts)
@@ -124,8 +137,8 @@ static void attend_all(struct worker *worker, struct attender *attender,
     }
     if (self->keep)
         r->rows = take(worker, self->keep, contexts.rows * self->stack->heads, sizeof *r->rows);
-    each_sentence(worker, attend_sentence,
-                  &(struct sentence_job){.self = self, .sublayer = sublayer, .record = r});
+    struct sentence_job job = job_of(worker, self, sublayer);
+    each_sentence(worker, attend_sentence, &job);
 }
 
 static void return_all(struct worker *worker, struct attender *attender,
@@ -141,45 +154,73 @@ static void return_all(struct worker *worker, struct attender *attender,
         .keys_values = is_cross ? scratch_zeros(worker, self->source->states.rows, 2 * width)
                                 : slice_columns(d_projected, width, 2 * width),
         .contexts = d_contexts};
-    struct sentence_job job = {self, sublayer, &self->records[sublayer - self->stack->sublayers],
-                               &d, NO_MATRIX};
-    if (!is_cross && self->bias.data)
-        job.d_biases = scratch_zeros(worker, self->sentences.count * heads, self->bias.columns);
+    struct sentence_job job = job_of(worker, self, sublayer);
+    job.d = &d;
+    if (job.bias.data)
+        job.d_biases = scratch_zeros(worker, self->sentences.count * heads, job.bias.columns);
     matrix_clear(d_projected);
     each_sentence(worker, return_sentence, &job);
 
-    for (int64_t row = 0; row < job.d_biases.rows; row += heads)
-        matrix_add(self->d_bias, slice_rows(job.d_biases, row, heads));
+    struct matrix d_bias = slice_rows(job.d_biases, 0, heads);
+    for (int64_t row = heads; row < job.d_biases.rows; row += heads)
+        matrix_add(d_bias, slice_rows(job.d_biases, row, heads));
+    distance_bias_backward(&sublayer->positions, 1 - self->sentences.longest, d_bias,
+                           self->gradients);
     if (is_cross)
         linear_backward(worker, &sublayer->source, self->source->states, NO_MATRIX, d.keys_values,
                         self->d_source, self->d_source, self->gradients);
 }
 
-void run_sentences(struct worker *worker, struct sentence_pass *self)
+struct sentences lay_sentences(struct worker *worker, const int32_t *lengths, int64_t count)
 {
-    const struct sentences *sentences = &self->sentences;
+    struct sentences self = {.count = count};
+    int64_t *starts = scratch(worker, count + 1, sizeof *starts);
+    starts[0] = 0;
+    for (int64_t item = 0; item < count; item++) {
+        starts[item + 1] = self.rows += lengths[item];
+        self.longest = greater(self.longest, lengths[item]);
+    }
+    int32_t *positions = scratch(worker, self.rows, sizeof *positions);
+    for (int64_t item = 0; item < count; item++) {
+        for (int32_t i = 0; i < lengths[item]; i++)
+            positions[starts[item] + i] = i;
+    }
+    self.starts = starts;
+    self.positions = positions;
+    return self;
+}
+
+static void start_pass(struct worker *worker, struct sentence_pass *self)
+{
     self->attender = (struct attender){attend_all, return_all};
     self->pass.attender = &self->attender;
-    self->pass.rows = sentences->rows;
-    self->pass.tokens = sentences->tokens;
-    self->pass.positions = sentences->positions;
+    self->pass.positions = self->sentences.positions;
     self->records = scratch(worker, self->stack->count, sizeof *self->records);
-    if (sentences->longest > 0)
-        self->bias = distance_bias(worker, &self->stack->positions, 1 - sentences->longest,
-                                   2 * sentences->longest - 1);
-    self->states = stack_run(worker, self->stack, &self->pass, self->keep);
+}
+
+void run_sentences(struct worker *worker, struct sentence_pass *self)
+{
+    start_pass(worker, self);
+    self->states =
+        take_lined(worker, lasting(worker, self->keep), self->sentences.rows, self->stack->width);
+    embed_tokens(self->stack, self->sentences.tokens, self->states);
+    stack_run(worker, self->stack, &self->pass, self->states, self->keep);
+}
+
+void run_sentences_part(struct worker *worker, struct sentence_pass *self, int sublayer)
+{
+    start_pass(worker, self);
+    stack_run_part(worker, self->stack, &self->pass, self->states, sublayer);
 }
 
 struct matrix run_sentences_backward(struct worker *worker, struct sentence_pass *self,
                                      struct matrix d_states, attn_gradients *gradients)
 {
     self->gradients = gradients;
-    self->d_bias = scratch_zeros(worker, self->bias.rows, self->bias.columns);
     if (self->source && self->source->keep)
         self->d_source = scratch_zeros(worker, self->source->states.rows, self->stack->width);
-    stack_run_backward(worker, self->stack, &self->pass, d_states, self->d_source.data != NULL,
-                       gradients);
-    distance_bias_backward(&self->stack->positions, 1 - self->sentences.longest, self->d_bias,
-                           gradients);
+    if (stack_run_backward(worker, self->stack, &self->pass, d_states, self->d_source.data != NULL,
+                           gradients))
+        embed_tokens_backward(self->stack, self->sentences.tokens, d_states, gradients);
     return self->d_source;
 }

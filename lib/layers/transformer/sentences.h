@@ -33,14 +33,19 @@ struct sentence_pass {
     struct matrix weights; /* Optional [rows, longest source]: receives the aligning weights. */
     struct matrix states;  /* The result. */
 
-    struct matrix bias;               /* By key - query, from 1 - longest on. */
     struct attention_record *records; /* [sublayers] */
-    struct matrix d_bias, d_source;
+    struct matrix d_source;
     attn_gradients *gradients;
 };
 
-/* Runs a pass whose fields up to `weights` are set. */
+/* Sentences of these lengths, in scratch memory, as yet without their tokens. */
+struct sentences lay_sentences(struct worker *worker, const int32_t *lengths, int64_t count);
+
+/* Runs a pass whose fields up to `weights` are set, from its tokens. */
 void run_sentences(struct worker *worker, struct sentence_pass *self);
+
+/* Runs one sublayer of such a pass on `states`, for inference; see stack_run_part(). */
+void run_sentences_part(struct worker *worker, struct sentence_pass *self, int sublayer);
 
 /* From the gradient of the states, which is overwritten. Returns that of the source's states,
  * which is absent if the source's pass kept nothing for a backward pass. */

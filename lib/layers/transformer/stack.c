@@ -69,25 +69,52 @@ static struct sublayer_trace run_sublayer(struct worker *worker, const struct st
     return trace;
 }
 
-struct matrix stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
-                        struct arena *keep)
+void embed_tokens(const struct stack *stack, const int32_t *tokens, struct matrix x)
 {
-    struct matrix x = take_lined(worker, lasting(worker, keep), pass->rows, stack->width);
-    pass->traces = take(worker, lasting(worker, keep), stack->count, sizeof *pass->traces);
-    embed(stack->embedding, pass->tokens, x);
+    embed(stack->embedding, tokens, x);
     matrix_scale(x, stack->embedding_scale);
-    add_positions(worker, &stack->positions, pass->positions, x);
-    pass->embedded = normalize(worker, &stack->embedding_norm, x, keep);
-    drop(worker, pass->dropouts.embedding, x);
+}
 
-    for (int i = 0; i < stack->count; i++) {
-        size_t mark = scratch_mark(worker);
-        pass->traces[i] = run_sublayer(worker, stack, &stack->sublayers[i], pass, x, keep);
-        scratch_rewind(worker, mark);
+void embed_tokens_backward(const struct stack *stack, const int32_t *tokens, struct matrix d,
+                           attn_gradients *gradients)
+{
+    matrix_scale(d, stack->embedding_scale);
+    embed_backward(stack->embedding, tokens, d, gradients);
+}
+
+/* One sublayer, with what comes before the first and after the last. */
+static struct sublayer_trace run_part(struct worker *worker, const struct stack *stack,
+                                      struct stack_pass *pass, struct matrix x, int index,
+                                      struct arena *keep)
+{
+    size_t mark = scratch_mark(worker);
+    if (index == 0) {
+        add_positions(worker, &stack->positions, pass->positions, x);
+        pass->embedded = normalize(worker, &stack->embedding_norm, x, keep);
+        drop(worker, pass->dropouts.embedding, x);
     }
-    pass->last = normalize(worker, &stack->last_norm, x, keep);
-    drop(worker, pass->dropouts.output, x);
-    return x;
+    struct sublayer_trace trace =
+        run_sublayer(worker, stack, &stack->sublayers[index], pass, x, keep);
+    if (index == stack->count - 1) {
+        pass->last = normalize(worker, &stack->last_norm, x, keep);
+        drop(worker, pass->dropouts.output, x);
+    }
+    scratch_rewind(worker, mark);
+    return trace;
+}
+
+void stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+               struct matrix x, struct arena *keep)
+{
+    pass->traces = take(worker, lasting(worker, keep), stack->count, sizeof *pass->traces);
+    for (int i = 0; i < stack->count; i++)
+        pass->traces[i] = run_part(worker, stack, pass, x, i, keep);
+}
+
+void stack_run_part(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+                    struct matrix x, int sublayer)
+{
+    (void)run_part(worker, stack, pass, x, sublayer, NULL);
 }
 
 /* Turns `d` from the gradient of the stream after the sublayer into that of the stream before. */
@@ -138,14 +165,14 @@ static int lowest_trained(const struct stack *stack, const attn_gradients *g)
     for (int i = 0; i < stack->count; i++) {
         const struct sublayer *s = &stack->sublayers[i];
         if (trains(g, s->norm.gain, s->norm.bias) || trains(g, s->input.weight, s->input.bias) ||
-            trains(g, s->source.weight, s->source.bias) ||
+            trains(g, s->source.weight, s->source.bias) || trains(g, s->positions.table, NULL) ||
             trains(g, s->output.weight, s->output.bias))
             return i;
     }
     return stack->count;
 }
 
-void stack_run_backward(struct worker *worker, const struct stack *stack,
+bool stack_run_backward(struct worker *worker, const struct stack *stack,
                         const struct stack_pass *pass, struct matrix d, bool feeds_encoder,
                         attn_gradients *gradients)
 {
@@ -158,11 +185,10 @@ void stack_run_backward(struct worker *worker, const struct stack *stack,
         scratch_rewind(worker, mark);
     }
     if (lowest >= 0)
-        return;
+        return false;
 
     drop(worker, pass->dropouts.embedding, d);
     normalize_backward(worker, &stack->embedding_norm, pass->embedded, d, gradients);
     add_positions_backward(&stack->positions, pass->positions, d, gradients);
-    matrix_scale(d, stack->embedding_scale);
-    embed_backward(stack->embedding, pass->tokens, d, gradients);
+    return true;
 }

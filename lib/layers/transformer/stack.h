@@ -1,4 +1,4 @@
-/* A Transformer's encoder or decoder: embeddings, then sublayers on a residual stream.
+/* A Transformer's encoder or decoder: sublayers on a residual stream, which a front end starts.
  *
  * Every sublayer is   x + output(f(input(norm x)))   or   norm(x + output(f(input x))),
  * where f is self-attention, cross-attention, or the activation that `input` carries. */
@@ -21,6 +21,7 @@ struct sublayer {
     int layer;
     struct norm norm;
     struct linear input, output; /* Self-attention's input gives [queries; keys; values]. */
+    struct positions positions;  /* Self-attention's, if they are relative. */
     struct linear source;        /* Cross-attention's [keys; values]. */
 };
 
@@ -41,6 +42,12 @@ static inline int64_t attention_width(const struct stack *stack)
     return stack->heads * stack->head_width;
 }
 
+static inline const struct sublayer *sublayer_at(const struct stack *decoder, int layer,
+                                                 enum sublayer_kind kind)
+{
+    return &decoder->sublayers[(FEED_FORWARD + 1) * layer + (int)kind];
+}
+
 /* Whether a sublayer's weights are the ones that a model reports. Those of the last layer but one
  * follow word alignments best (Garg et al. 2019). */
 static inline bool is_aligning(const struct stack *stack, const struct sublayer *sublayer)
@@ -49,7 +56,7 @@ static inline bool is_aligning(const struct stack *stack, const struct sublayer 
            sublayer->layer == (stack->layers > 1 ? stack->layers - 2 : 0);
 }
 
-/* What the rows of a pass attend to: whole sentences, or the past of a search. */
+/* What the rows of a pass attend to: whole sentences, or the caches of a search. */
 struct attender {
     /* From the rows of the sublayer's `input` to those that its `output` reads. */
     void (*attend)(struct worker *worker, struct attender *self, const struct sublayer *sublayer,
@@ -71,8 +78,7 @@ struct stack_dropouts {
 };
 
 struct stack_pass {
-    int64_t rows;
-    const int32_t *tokens, *positions; /* [rows] */
+    const int32_t *positions; /* [rows] */
     struct attender *attender;
     struct stack_dropouts dropouts;
     /* In `keep`. */
@@ -80,13 +86,23 @@ struct stack_pass {
     struct sublayer_trace *traces;
 };
 
-/* Returns the last states, which last as `keep` does. */
-struct matrix stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
-                        struct arena *keep);
+/* The front end for text: the tokens' scaled embeddings, in the rows of x. */
+void embed_tokens(const struct stack *stack, const int32_t *tokens, struct matrix x);
+void embed_tokens_backward(const struct stack *stack, const int32_t *tokens, struct matrix d,
+                           attn_gradients *gradients);
 
-/* From the gradient of those, which is overwritten. It goes no lower than the lowest parameter that
- * has a gradient, unless cross-attention must pass one on to the encoder. */
-void stack_run_backward(struct worker *worker, const struct stack *stack,
+/* Turns a front end's rows into the last states, in place. */
+void stack_run(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+               struct matrix x, struct arena *keep);
+
+/* The same a sublayer at a time, for inference. They must come in order. */
+void stack_run_part(struct worker *worker, const struct stack *stack, struct stack_pass *pass,
+                    struct matrix x, int sublayer);
+
+/* Turns `d` from the gradient of the last states into that of the front end's rows. Unless
+ * cross-attention must pass one on to the encoder, it goes no lower than the lowest parameter that
+ * has a gradient. Returns whether it went all the way. */
+bool stack_run_backward(struct worker *worker, const struct stack *stack,
                         const struct stack_pass *pass, struct matrix d, bool feeds_encoder,
                         attn_gradients *gradients);
 

@@ -21,9 +21,21 @@ static void destroy(attn_model *model)
 static const struct architecture ensemble_architecture = {
     .size = sizeof(struct ensemble),
     .destroy = destroy,
-    .start = ensemble_start,
+    .stepper = &ensemble_stepper,
     .score = ensemble_score,
 };
+
+bool attends(const attn_model *model)
+{
+    if (!is_ensemble(model))
+        return model->options.score != ATTN_SCORE_NONE;
+    const struct ensemble *self = ensemble_of(model);
+    for (int32_t i = 0; i < self->count; i++) {
+        if (self->members[i]->options.score != ATTN_SCORE_NONE)
+            return true;
+    }
+    return false;
+}
 
 static bool have_same(const attn_model *a, const attn_model *b, const char *asset)
 {
@@ -34,10 +46,19 @@ static bool have_same(const attn_model *a, const attn_model *b, const char *asse
     return a_size == b_size && (a_size == 0 || memcmp(a_bytes, b_bytes, a_size) == 0);
 }
 
+/* Beside a SentencePiece model, tokenizer.json says the same again, and not every file has it. */
+static bool is_spare(const attn_model *a, const attn_model *b, const char *asset)
+{
+    return strcmp(asset, "pretrained.tokenizer.json") == 0 &&
+           attn_model_asset(a, "source.tokenizer", NULL) &&
+           !(attn_model_asset(a, asset, NULL) && attn_model_asset(b, asset, NULL));
+}
+
 static attn_status check_member(const attn_model *member, int32_t index, const attn_model *first)
 {
     REQUIRE(member, "models[%d]: must not be NULL", index);
     REQUIRE(!is_ensemble(member), "models[%d]: is an ensemble itself; give its members", index);
+    TRY(check_decodes(member));
     const attn_model_options *o = &member->options;
     const attn_model_options *like = &first->options;
     REQUIRE(o->source_vocabulary == like->source_vocabulary &&
@@ -50,7 +71,7 @@ static attn_status check_member(const attn_model *member, int32_t index, const a
             "models[%d]: its start and end tokens are %d and %d, but the first's are %d and %d",
             index, o->start_id, o->end_id, like->start_id, like->end_id);
     for (const char *const *asset = tokenizer_assets; *asset; asset++)
-        REQUIRE(have_same(member, first, *asset),
+        REQUIRE(have_same(member, first, *asset) || is_spare(member, first, *asset),
                 "models[%d]: its %s differs from the first's; an ensemble's models must share "
                 "their tokenizers",
                 index, *asset);

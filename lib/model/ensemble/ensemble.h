@@ -15,8 +15,11 @@ static inline const struct ensemble *ensemble_of(const attn_model *model)
     return (const struct ensemble *)model;
 }
 
-struct stepper *ensemble_start(struct worker *worker, const attn_model *model,
-                               const attn_batch *batch, const attn_search_options *options);
+/* log mean exp x */
+float log_mean(const float *x, int32_t count);
+
+/* The members of its struct architecture. */
+extern const struct stepper ensemble_stepper;
 struct scored ensemble_score(struct worker *worker, const attn_model *model,
                              const attn_batch *batch);
 

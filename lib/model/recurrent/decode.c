@@ -1,101 +1,229 @@
-/* The decoder, driven by a search. */
+/* A recurrent model in a search. Each track has its own keys and states, and a step gathers the
+ * states into one matrix. */
+#include "core/arithmetic.h"
+#include "core/random.h"
 #include "core/tensor.h"
 #include "layers/embedding.h"
-#include "layers/recurrent/decoder/state.h"
 #include "model/recurrent/recurrent.h"
-#include "search/stepper.h"
 
-static attn_status check_search(const attn_decoder *decoder, const attn_search_options *options)
-{
-    const attn_decoder_options *o = &decoder->options;
-    REQUIRE(o->vocabulary >= o->output_dim,
-            "decoder: takes %d tokens, so it cannot be fed all %d that it gives", o->vocabulary,
-            o->output_dim);
-    REQUIRE(decoder->attention || options->coverage_penalty == 0,
-            "coverage_penalty: needs attention weights, and the decoder has none");
-    return ATTN_OK;
-}
-
-struct decoder_stepper {
-    struct stepper stepper;
-    const attn_decoder *decoder;
-    struct decoding decoding;
-    void *blocks[2]; /* Rows move from one to the other as the beams are reordered. */
+struct recurrent_track {
+    struct track track;
+    struct arena memory;
+    struct keyset keyset;
+    bool is_folded;
+    struct matrix state, next_state; /* [beam, state_width()] */
+    int64_t steps;
 };
 
-static struct matrix step(struct worker *worker, struct stepper *stepper, struct live_rows rows,
-                          struct matrix logits)
+static struct recurrent_track *own(struct track *track)
 {
-    struct decoder_stepper *self = (struct decoder_stepper *)stepper;
-    size_t mark = scratch_mark(worker);
-    struct matrix inputs = scratch_matrix(worker, rows.count, self->decoder->options.input_dim);
-    self->decoding = decoding_select(self->blocks[self->decoding.step % 2], &self->decoding,
-                                     rows.parents, rows.count);
-    embed(self->decoder->embedding, rows.tokens, inputs);
-    decoder_step(worker, self->decoder, &self->decoding, inputs, logits);
-    scratch_rewind(worker, mark);
-    return parts_of(self->decoder, self->decoding.state).weights;
+    return (struct recurrent_track *)track;
 }
 
-static struct stepper *start_decoding(struct worker *worker, const attn_decoder *decoder,
-                                      const struct decoding *start, const int32_t *source_lengths,
-                                      int32_t beam)
+/* Keys, their exponentials, and values that may be folded. */
+static int64_t track_bytes(const attn_model *model, int64_t source_length, int64_t tokens)
 {
-    int64_t size = decoding_size(start->state.rows * beam, start->state.columns);
-    struct decoder_stepper *self = scratch(worker, 1, sizeof *self);
-    *self = (struct decoder_stepper){
-        .stepper = {.step = step,
-                    .items = (int32_t)start->state.rows,
-                    .vocabulary = decoder->options.output_dim,
-                    .source_lengths = source_lengths,
-                    .streams = start->streams},
-        .decoder = decoder,
-        .decoding = *start,
-        .blocks = {scratch(worker, size, 1), scratch(worker, size, 1)},
-    };
-    return &self->stepper;
+    const attn_model_options *o = &model->options;
+    (void)tokens;
+    return times(source_length * sizeof(float),
+                 2LL * o->attention_dim + 4LL * o->decoder_dim + 2LL * o->readout_dim);
 }
 
-attn_status attn_decoder_search(attn_context *context, const attn_decoder *decoder,
-                                const attn_state *state, const attn_search_options *options,
-                                attn_hypotheses **hypotheses)
+static void close_track(void *object)
 {
-    REQUIRE_SET(hypotheses);
-    attn_search_options known;
-    TRY(check_state(state, decoder));
-    TRY(search_options_read(&known, options));
-    TRY(check_search(decoder, &known));
-    TRY(check_stepper_options(&known, state->decoding.state.rows, decoder->options.vocabulary));
-
-    CALL_BEGIN(context, worker);
-    const struct decoding *start = &state->decoding;
-    int32_t *lengths = scratch(worker, start->state.rows, sizeof *lengths);
-    for (int64_t i = 0; i < start->state.rows; i++)
-        lengths[i] = start->keyset ? start->keyset->lengths[start->items[i]] : 0;
-    *hypotheses =
-        search_run(worker, start_decoding(worker, decoder, start, lengths, known.beam), known);
-    return call_end(context);
+    arena_destroy(&own(object)->memory);
 }
 
-struct stepper *recurrent_start(struct worker *worker, const attn_model *model,
-                                const attn_batch *batch, const attn_search_options *options)
+static struct track *open_track(const attn_model *model, const struct source *source)
+{
+    (void)model;
+    return track_create(sizeof(struct recurrent_track), close_track, source);
+}
+
+static void encode_tracks(struct worker *worker, const struct recurrent *model,
+                          struct track *const *tracks, int32_t count, struct encoding *encoding)
+{
+    int64_t shape[] = {count, 0};
+    int32_t *counts = scratch(worker, count, sizeof *counts);
+    for (int32_t i = 0; i < count; i++) {
+        counts[i] = tracks[i]->source.length;
+        shape[1] = greater(shape[1], counts[i]);
+    }
+    int32_t *padded = scratch(worker, count * shape[1], sizeof *padded);
+    for (int32_t i = 0; i < count; i++)
+        memcpy(padded + i * shape[1], tracks[i]->source.tokens, counts[i] * sizeof *padded);
+    attn_tensor tokens = tensor_packed(ATTN_INT32, padded, 2, shape);
+    attn_tensor lengths = tensor_packed(ATTN_INT32, counts, 1, shape);
+    encode(worker, model, &(attn_batch){.source = &tokens, .source_lengths = &lengths}, NULL,
+           encoding);
+}
+
+/* A translation has about as many steps as its source has values. Summing very many folded values
+ * would cost more than it saves, and the choice must not show in deterministic results. */
+static bool should_fold(const struct worker *worker, const attn_decoder *decoder,
+                        const struct source *source, int64_t value_dim)
+{
+    return source->beam > 1 && decoder_can_fold(decoder) && !is_deterministic(worker) &&
+           source->length <= value_dim / 2;
+}
+
+/* The folded values of the tracks that fold, one after the other. */
+static struct matrix fold_values(struct worker *worker, const attn_decoder *decoder,
+                                 struct track *const *tracks, const struct heads *values)
+{
+    struct matrix rows = scratch_lined(worker, heads_rows(values), values->width);
+    rows.rows = 0;
+    for (int64_t i = 0; i < values->batch; i++) {
+        int32_t length = tracks[i]->source.length;
+        own(tracks[i])->is_folded = should_fold(worker, decoder, &tracks[i]->source, values->width);
+        if (own(tracks[i])->is_folded) {
+            matrix_copy(slice_rows(rows, rows.rows, length), head_of(values, i, 0));
+            rows.rows += length;
+        }
+    }
+    return rows.rows ? decoder_fold(worker, decoder, rows) : NO_MATRIX;
+}
+
+/* A copy of the track's share of `rows`, as an array of one item. */
+static struct heads keep_rows(struct worker *worker, struct recurrent_track *self,
+                              struct matrix rows)
+{
+    if (!rows.data)
+        return (struct heads){0};
+    struct heads like = {.batch = 1, .heads = 1, .length = self->track.source.length};
+    struct heads kept = take_heads(worker, &self->memory, &like, rows.columns);
+    matrix_copy(head_of(&kept, 0, 0), rows);
+    return kept;
+}
+
+/* The encoder's steps are short, so it is never run in parts. */
+static void encode_all(struct worker *worker, const attn_model *model, struct track *const *tracks,
+                       int32_t count, bool in_part)
 {
     const attn_decoder *decoder = recurrent_of(model)->decoder;
-    ensure(worker, check_search(decoder, options));
-    struct encoding *encoding = scratch(worker, 1, sizeof *encoding);
-    *encoding = (struct encoding){0};
-    encode(worker, recurrent_of(model), batch, NULL, encoding);
-    struct decoding *start = &encoding->start;
-    /* A translation has about as many steps as its source has values. Summing very many folded
-     * values would cost more than it saves, and the choice must not show in deterministic results.
-     */
-    if (options->beam > 1 && decoder_can_fold(decoder) && !is_deterministic(worker) &&
-        encoding->keyset.values.length <= encoding->keyset.values.width / 2) {
-        encoding->keyset = decoder_fold(worker, decoder, &encoding->keyset);
-        start->is_folded = true;
+    struct encoding e = {0};
+    (void)in_part;
+    encode_tracks(worker, recurrent_of(model), tracks, count, &e);
+    struct matrix folded = fold_values(worker, decoder, tracks, &e.keyset.values);
+    for (int32_t i = 0; i < count; i++) {
+        struct recurrent_track *self = own(tracks[i]);
+        const struct source *source = &self->track.source;
+        arena_destroy(&self->memory);
+        self->keyset.keys = keep_rows(worker, self, head_of(&e.keyset.keys, i, 0));
+        self->keyset.keys_exp = keep_rows(worker, self, head_of(&e.keyset.keys_exp, i, 0));
+        self->keyset.values =
+            keep_rows(worker, self, self->is_folded ? folded : head_of(&e.keyset.values, i, 0));
+        if (self->is_folded)
+            folded = slice_rows(folded, source->length, folded.rows - source->length);
+        int64_t width = state_width(decoder, source->length);
+        self->state = take_matrix(worker, &self->memory, source->beam, width);
+        self->next_state = take_matrix(worker, &self->memory, source->beam, width);
+        state_copy(decoder, slice_rows(self->state, 0, 1), slice_rows(e.start.state, i, 1));
     }
-    start->seed = options->seed;
-    for (int64_t i = 0; options->streams && i < start->state.rows; i++)
-        start->streams[i] = integer_at(options->streams, i);
-    return start_decoding(worker, decoder, start, encoding->pass.layout.lengths, options->beam);
+    for (int32_t i = 0; i < count; i++)
+        tracks[i]->is_encoded = true;
 }
+
+/* The rows that advance together: those of the feeds that have a token at this place of their span,
+ * and are folded or not. */
+struct round {
+    const attn_decoder *decoder;
+    const struct feed *feeds;
+    int32_t count, place;
+    bool is_folded;
+};
+
+static bool takes_part(const struct round *round, const struct feed *feed)
+{
+    return round->place < feed->input.span && own(feed->track)->is_folded == round->is_folded;
+}
+
+static struct decoding gather(struct worker *worker, const struct round *round, int32_t **tokens)
+{
+    int64_t rows = 0;
+    int64_t keys = 0;
+    for (const struct feed *feed = round->feeds; feed < round->feeds + round->count; feed++) {
+        rows += takes_part(round, feed) ? feed->input.rows : 0;
+        keys = greater(keys, takes_part(round, feed) ? feed->track->source.length : 0);
+    }
+    int64_t width = state_width(round->decoder, keys);
+    struct decoding all = decoding_in(scratch(worker, decoding_size(rows, width), 1), rows, width);
+    struct own_keys *keysets = scratch(worker, rows, sizeof *keysets);
+    *tokens = scratch(worker, rows, sizeof **tokens);
+    all.own = keysets;
+    all.is_folded = round->is_folded;
+    int64_t row = 0;
+    for (const struct feed *feed = round->feeds; feed < round->feeds + round->count; feed++) {
+        const struct recurrent_track *track = own(feed->track);
+        for (int32_t i = 0; takes_part(round, feed) && i < feed->input.rows; i++, row++) {
+            state_copy(round->decoder, slice_rows(all.state, row, 1),
+                       round->place ? slice_rows(track->next_state, 0, 1)
+                                    : slice_rows(track->state, feed->input.parents[i], 1));
+            (*tokens)[row] = feed->input.tokens[i + round->place];
+            all.streams[row] = track->track.source.stream;
+            all.keyset = &track->keyset;
+            keysets[row] = (struct own_keys){
+                &track->keyset,
+                random_mix(track->track.source.seed, (uint64_t)(track->steps + round->place))};
+        }
+    }
+    return all;
+}
+
+/* `hidden` has a row for each token of each feed. */
+static void run_round(struct worker *worker, const struct round *round, struct matrix hidden)
+{
+    const attn_decoder *decoder = round->decoder;
+    int32_t *tokens;
+    struct decoding all = gather(worker, round, &tokens);
+    if (all.state.rows == 0)
+        return;
+    struct matrix inputs = scratch_matrix(worker, all.state.rows, decoder->options.input_dim);
+    embed(decoder->embedding, tokens, inputs);
+    struct matrix read = decoder_advance(worker, decoder, &all, inputs, true);
+    for (int64_t i = 0, row = 0, first = 0; i < round->count;
+         first += tokens_in(&round->feeds[i++])) {
+        const struct feed *feed = &round->feeds[i];
+        int32_t rows = feed->input.rows;
+        if (!takes_part(round, feed))
+            continue;
+        struct matrix state = slice_rows(own(feed->track)->next_state, 0, rows);
+        state_copy(decoder, state, slice_rows(all.state, row, rows));
+        matrix_copy(slice_rows(feed->weights, round->place, rows),
+                    parts_of(decoder, state).weights);
+        matrix_copy(slice_rows(hidden, first + round->place, rows), slice_rows(read, row, rows));
+        row += rows;
+    }
+}
+
+static struct matrix step(struct worker *worker, const attn_model *model, const struct feed *feeds,
+                          int32_t count)
+{
+    const attn_decoder *decoder = recurrent_of(model)->decoder;
+    int64_t rows = 0;
+    int64_t span = 0;
+    for (int32_t i = 0; i < count; i++) {
+        rows += tokens_in(&feeds[i]);
+        span = greater(span, feeds[i].input.span);
+    }
+    struct matrix hidden = scratch_lined(worker, rows, linear_input_dim(&decoder->output));
+    size_t mark = scratch_mark(worker);
+    for (int32_t i = 0; i < 2 * span; i++) {
+        run_round(worker, &(struct round){decoder, feeds, count, i / 2, i % 2}, hidden);
+        scratch_rewind(worker, mark);
+    }
+    return hidden;
+}
+
+static void commit(const attn_model *model, const struct feed *feed)
+{
+    struct recurrent_track *self = own(feed->track);
+    struct matrix spare = self->state;
+    (void)model;
+    self->state = self->next_state;
+    self->next_state = spare;
+    self->steps += feed->input.span;
+}
+
+const struct stepper recurrent_stepper = {track_bytes, open_track,     encode_all,
+                                          step,        project_output, commit};

@@ -156,12 +156,19 @@ static void destroy(attn_model *model)
     object_release(recurrent_of(model)->decoder);
 }
 
+static const struct linear *output_of(const attn_model *model)
+{
+    return &recurrent_of(model)->decoder->output;
+}
+
 const struct architecture recurrent_architecture = {
     .size = sizeof(struct recurrent),
     .fields = fields,
     .describe = describe,
     .destroy = destroy,
-    .start = recurrent_start,
+    .stepper = &recurrent_stepper,
+    .output = output_of,
+    .encode = recurrent_encode,
     .force = recurrent_force,
     .force_backward = recurrent_force_backward,
 };

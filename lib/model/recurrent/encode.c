@@ -68,7 +68,7 @@ static void start_decoder(struct worker *worker, const struct recurrent *model,
     e->start.keyset = model->decoder->attention ? &e->keyset : NULL;
     for (int64_t i = 0; i < layout->batch; i++) {
         e->start.items[i] = (int32_t)i;
-        e->start.streams[i] = stream_of(batch, i);
+        e->start.streams[i] = stream_of(batch->source, i, layout->lengths[i]);
     }
     e->summary = take_matrix(worker, arena, layout->batch,
                              model->bridge.weight ? linear_input_dim(&model->bridge) : 0);
@@ -114,6 +114,16 @@ void encode(struct worker *worker, const struct recurrent *model, const attn_bat
             keyset_create(worker, arena, model->decoder->attention, encoding->annotations,
                           encoding->annotations, layout->lengths);
     start_decoder(worker, model, batch, keep, encoding);
+}
+
+void recurrent_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                      const struct heads *states)
+{
+    struct encoding encoding = {0};
+    encode(worker, recurrent_of(model), batch, NULL, &encoding);
+    for (int64_t item = 0; item < states->batch; item++)
+        matrix_copy(slice_rows(head_of(states, item, 0), 0, encoding.pass.layout.lengths[item]),
+                    head_of(&encoding.annotations, item, 0));
 }
 
 void encode_backward(struct worker *worker, const struct recurrent *model,

@@ -23,13 +23,14 @@ struct forced_pass {
 
 /* Each step reads the token before its own. */
 static const int32_t *shifted(struct worker *worker, struct arena *arena,
-                              const struct layout *layout, const int32_t *gold, int32_t start_id)
+                              const struct layout *layout, const int32_t *gold,
+                              const attn_model *model, const attn_batch *batch)
 {
     int32_t *previous = take(worker, arena, layout->rows, sizeof *previous);
     for (int64_t step = 0; step < layout->steps; step++) {
         for (int64_t i = 0; i < running_at(layout, step); i++)
-            previous[layout->starts[step] + i] =
-                step ? gold[layout->starts[step - 1] + i] : start_id;
+            previous[layout->starts[step] + i] = step ? gold[layout->starts[step - 1] + i]
+                                                      : start_of(model, batch, layout->order[i]);
     }
     return previous;
 }
@@ -78,7 +79,7 @@ struct forced *recurrent_force(struct worker *worker, const attn_model *model,
         decoding_take(worker, arena, &pass->encoding.start, layout->order, layout->batch);
     decoder->decoding.seed = training ? random_mix(training->key, DRAW_ATTENTION) : 0;
     pass->forced.gold = layout_gather_tokens(worker, arena, layout, batch->target);
-    pass->previous = shifted(worker, arena, layout, pass->forced.gold, model->options.start_id);
+    pass->previous = shifted(worker, arena, layout, pass->forced.gold, model, batch);
     decoder->inputs = take_matrix(worker, arena, layout->rows, model->options.embedding_dim);
     embed(self->decoder->embedding, pass->previous, decoder->inputs);
     drop(worker, pass->word_dropout, decoder->inputs);

@@ -40,8 +40,9 @@ void encode_backward(struct worker *worker, const struct recurrent *model,
                      struct matrix d_start, attn_gradients *gradients);
 
 /* The members of its struct architecture. */
-struct stepper *recurrent_start(struct worker *worker, const attn_model *model,
-                                const attn_batch *batch, const attn_search_options *options);
+extern const struct stepper recurrent_stepper;
+void recurrent_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                      const struct heads *states);
 struct forced *recurrent_force(struct worker *worker, const attn_model *model,
                                const attn_batch *batch, const struct training *training);
 void recurrent_force_backward(struct worker *worker, const attn_model *model, struct forced *forced,

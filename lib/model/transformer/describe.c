@@ -9,7 +9,8 @@
 /* In the order of the enums' values. */
 static const char *const activations[] = {"none", "tanh",      "relu", "maxout",
                                           "gelu", "gelu_tanh", "silu", NULL};
-static const char *const positions[] = {"sinusoidal", "learned", "relative", NULL};
+static const char *const positions[] = {"sinusoidal",        "learned", "relative",
+                                        "relative_by_layer", "fairseq", NULL};
 
 static const struct field fields[] = {
     NUMBER_FIELD(attn_model_options, feed_forward_dim, FIELD_INT32),
@@ -28,6 +29,7 @@ static const struct field fields[] = {
     FLAG_FIELD(attn_model_options, "no_bias", ATTN_MODEL_NO_BIAS),
     FLAG_FIELD(attn_model_options, "scale_embedding", ATTN_MODEL_SCALE_EMBEDDING),
     FLAG_FIELD(attn_model_options, "scale_output", ATTN_MODEL_SCALE_OUTPUT),
+    FLAG_FIELD(attn_model_options, "no_output_bias", ATTN_MODEL_NO_OUTPUT_BIAS),
     {0},
 };
 
@@ -39,7 +41,7 @@ static void fill_in(int32_t *value, int32_t fallback)
 static attn_status resolve_positions(attn_model_options *o)
 {
     REQUIRE_RANGE(o, max_positions, o->positions == ATTN_POSITIONS_LEARNED, INT32_MAX);
-    if (o->positions != ATTN_POSITIONS_RELATIVE) {
+    if (!is_relative(o->positions)) {
         REQUIRE(!o->position_buckets && !o->position_distance,
                 "position_buckets and position_distance: the positions are not relative");
         return ATTN_OK;
@@ -62,7 +64,7 @@ static attn_status resolve(attn_model_options *o)
     fill_in(&o->decoder_feed_forward_dim, o->feed_forward_dim);
     o->norm_epsilon = o->norm_epsilon != 0 ? o->norm_epsilon : 1e-5F;
     TRY(fields_check(fields, o));
-    REQUIRE_FLAGS(o, flags, (2 * ATTN_MODEL_SCALE_OUTPUT - 1) & ~ATTN_MODEL_UNIDIRECTIONAL);
+    REQUIRE_FLAGS(o, flags, (2 * ATTN_MODEL_NO_OUTPUT_BIAS - 1) & ~ATTN_MODEL_UNIDIRECTIONAL);
     REQUIRE_RANGE(o, feed_forward_dim, 1, MAX_WIDTH);
     REQUIRE_RANGE(o, decoder_feed_forward_dim, 1, MAX_WIDTH);
     REQUIRE_RANGE(o, decoder_heads, 1, MAX_WIDTH);
@@ -93,6 +95,20 @@ static struct norm add_norm(attn_model *model, struct full_name prefix)
     return norm_add(&model->table, prefix.text, &options);
 }
 
+static struct positions add_positions_under(attn_model *model, const struct stack *stack,
+                                            const char *prefix, bool has_table)
+{
+    const attn_model_options *o = &model->options;
+    struct positions self = {o->positions, NULL, o->position_distance, !stack->is_decoder};
+    struct parameter_spec spec = is_relative(o->positions)
+                                     ? embedding_spec(o->position_buckets, stack->heads)
+                                     : embedding_spec(o->max_positions, stack->width);
+    spec.role = ROLE_POSITIONS;
+    if (has_table)
+        self.table = parameter_add(&model->table, prefix, "positions.weight", spec);
+    return self;
+}
+
 static struct sublayer add_sublayer(attn_model *model, const struct stack *stack,
                                     const char *stack_name, int layer, enum sublayer_kind kind)
 {
@@ -116,26 +132,16 @@ static struct sublayer add_sublayer(attn_model *model, const struct stack *stack
     else
         s.input = linear_add(table, within(prefix, "input").text, stack->width,
                              (kind == SELF_ATTENTION ? 3 : 1) * inner, ATTN_ACTIVATION_NONE, flags);
+    if (kind == SELF_ATTENTION)
+        s.positions = o->positions == ATTN_POSITIONS_RELATIVE_BY_LAYER
+                          ? add_positions_under(model, stack, prefix.text, true)
+                          : stack->positions;
     if (kind == CROSS_ATTENTION)
         s.source = linear_add(table, within(prefix, "source").text, stack->width, 2 * inner,
                               ATTN_ACTIVATION_NONE, flags);
     s.output = linear_add(table, within(prefix, "output").text, inner, stack->width,
                           ATTN_ACTIVATION_NONE, flags);
     return s;
-}
-
-static struct positions add_position_table(attn_model *model, const struct stack *stack,
-                                           const char *prefix)
-{
-    const attn_model_options *o = &model->options;
-    struct positions self = {o->positions, NULL, o->position_distance, !stack->is_decoder};
-    struct parameter_spec spec = o->positions == ATTN_POSITIONS_LEARNED
-                                     ? embedding_spec(o->max_positions, stack->width)
-                                     : embedding_spec(o->position_buckets, stack->heads);
-    spec.role = ROLE_POSITIONS;
-    if (o->positions != ATTN_POSITIONS_SINUSOIDAL)
-        self.table = parameter_add(&model->table, prefix, "positions.weight", spec);
-    return self;
 }
 
 /* `tied` is another stack's embedding to share, or NULL. */
@@ -165,7 +171,9 @@ static attn_status add_stack(attn_model *model, struct stack *stack, bool is_dec
         &model->table, prefix.text, "embedding.weight",
         embedding_spec(is_decoder ? o->target_vocabulary : o->source_vocabulary, stack->width),
         tied);
-    stack->positions = add_position_table(model, stack, prefix.text);
+    stack->positions = add_positions_under(model, stack, prefix.text,
+                                           o->positions == ATTN_POSITIONS_LEARNED ||
+                                               o->positions == ATTN_POSITIONS_RELATIVE);
     if (o->flags & ATTN_MODEL_EMBEDDING_NORM)
         stack->embedding_norm = add_norm(model, within(prefix, "embedding_norm"));
     for (int layer = 0; layer < layers; layer++) {
@@ -185,6 +193,8 @@ static attn_status describe(attn_model *model)
     struct transformer *self = (struct transformer *)model;
     const attn_model_options *o = &model->options;
     TRY(resolve(&model->options));
+    if (o->decoder_layers == 0)
+        return add_stack(model, &self->encoder, false, NULL);
     TRY(add_stack(model, &self->decoder, true, NULL));
     const struct parameter *target = self->decoder.embedding;
     self->output_scale =
@@ -192,7 +202,7 @@ static attn_status describe(attn_model *model)
     self->output.weight = parameter_add_or_tie(&model->table, "decoder.output.", "weight",
                                                weight_spec(o->target_vocabulary, o->embedding_dim),
                                                o->flags & ATTN_MODEL_TIE_OUTPUT ? target : NULL);
-    if (!(o->flags & ATTN_MODEL_NO_BIAS))
+    if (!(o->flags & (ATTN_MODEL_NO_BIAS | ATTN_MODEL_NO_OUTPUT_BIAS)))
         self->output.bias = parameter_add(&model->table, "decoder.output.", "bias",
                                           bias_spec(o->target_vocabulary, o->embedding_dim));
     return add_stack(model, &self->encoder, false,
@@ -205,12 +215,19 @@ static void destroy(attn_model *model)
     heap_free(transformer_of(model)->decoder.sublayers);
 }
 
+static const struct linear *output_of(const attn_model *model)
+{
+    return &transformer_of(model)->output;
+}
+
 const struct architecture transformer_architecture = {
     .size = sizeof(struct transformer),
     .fields = fields,
     .describe = describe,
     .destroy = destroy,
-    .start = transformer_start,
+    .stepper = &transformer_stepper,
+    .output = output_of,
+    .encode = transformer_encode,
     .force = transformer_force,
     .force_backward = transformer_force_backward,
 };

@@ -1,4 +1,5 @@
-/* The Transformer's pass over given targets, which scoring and training share. */
+/* The Transformer's passes over a batch: the encoder's, and that over given targets which scoring
+ * and training share. */
 #include "core/arithmetic.h"
 #include "core/tensor.h"
 #include "model/transformer/transformer.h"
@@ -20,29 +21,34 @@ struct forced_pass {
     struct sentence_pass encoder, decoder;
 };
 
-struct sentences sentences_of(struct worker *worker, const attn_tensor *tokens,
-                              const attn_tensor *lengths)
+/* One side of a checked batch, in scratch memory. */
+static struct sentences sentences_of(struct worker *worker, const attn_tensor *tokens,
+                                     const attn_tensor *lengths)
 {
-    struct sentences self = {.count = tokens->shape[0]};
-    int64_t *starts = scratch(worker, self.count + 1, sizeof *starts);
-    starts[0] = 0;
-    for (int64_t item = 0; item < self.count; item++) {
-        int64_t length = sentence_length(tokens, lengths, item);
-        starts[item + 1] = self.rows += length;
-        self.longest = greater(self.longest, length);
-    }
+    int32_t *counts = scratch(worker, tokens->shape[0], sizeof *counts);
+    for (int64_t item = 0; item < tokens->shape[0]; item++)
+        counts[item] = sentence_length(tokens, lengths, item);
+    struct sentences self = lay_sentences(worker, counts, tokens->shape[0]);
     int32_t *ids = scratch(worker, self.rows, sizeof *ids);
-    int32_t *positions = scratch(worker, self.rows, sizeof *positions);
     for (int64_t item = 0; item < self.count; item++) {
-        for (int64_t row = starts[item]; row < starts[item + 1]; row++) {
-            positions[row] = (int32_t)(row - starts[item]);
-            ids[row] = (int32_t)integer_in_row(tokens, item, positions[row]);
-        }
+        for (int32_t i = 0; i < counts[item]; i++)
+            ids[self.starts[item] + i] = (int32_t)integer_in_row(tokens, item, i);
     }
-    self.starts = starts;
     self.tokens = ids;
-    self.positions = positions;
     return self;
+}
+
+void transformer_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                        const struct heads *states)
+{
+    struct sentence_pass pass = {.stack = &transformer_of(model)->encoder,
+                                 .sentences =
+                                     sentences_of(worker, batch->source, batch->source_lengths)};
+    run_sentences(worker, &pass);
+    for (int64_t item = 0; item < pass.sentences.count; item++) {
+        struct matrix rows = sentence_rows(&pass.sentences, pass.states, item);
+        matrix_copy(slice_rows(head_of(states, item, 0), 0, rows.rows), rows);
+    }
 }
 
 static void prepare_training(struct forced_pass *pass, const struct training *training)
@@ -74,9 +80,11 @@ struct forced *transformer_force(struct worker *worker, const attn_model *model,
     const int32_t *gold = targets.tokens;
     int32_t *previous = scratch(worker, targets.rows, sizeof *previous);
     int64_t *rows = scratch(worker, targets.rows, sizeof *rows);
-    for (int64_t row = 0; row < targets.rows; row++) {
-        previous[row] = targets.positions[row] ? gold[row - 1] : model->options.start_id;
-        rows[row] = row;
+    for (int64_t item = 0, row = 0; item < targets.count; item++) {
+        for (; row < targets.starts[item + 1]; row++) {
+            previous[row] = targets.positions[row] ? gold[row - 1] : start_of(model, batch, item);
+            rows[row] = row;
+        }
     }
     targets.tokens = previous; /* Each position reads the token before its own. */
 

@@ -17,13 +17,10 @@ static inline const struct transformer *transformer_of(const attn_model *model)
     return (const struct transformer *)model;
 }
 
-/* One side of a checked batch, in scratch memory. */
-struct sentences sentences_of(struct worker *worker, const attn_tensor *tokens,
-                              const attn_tensor *lengths);
-
 /* The members of its struct architecture. */
-struct stepper *transformer_start(struct worker *worker, const attn_model *model,
-                                  const attn_batch *batch, const attn_search_options *options);
+extern const struct stepper transformer_stepper;
+void transformer_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
+                        const struct heads *states);
 struct forced *transformer_force(struct worker *worker, const attn_model *model,
                                  const attn_batch *batch, const struct training *training);
 void transformer_force_backward(struct worker *worker, const attn_model *model,

@@ -46,18 +46,19 @@ struct matrix join_context_and_state(struct worker *worker, const attn_decoder *
 struct decoding {
     struct matrix state;
     const struct keyset *keyset; /* NULL without attention. */
+    const struct own_keys *own;  /* Optional [rows]; then the keyset gives only the widths. */
     int32_t *items;              /* [rows] */
     int64_t *streams;            /* [rows] */
     uint64_t seed;
     int64_t step;
-    bool is_folded; /* The keyset is decoder_fold()'s, and the state's context is not kept. */
+    bool is_folded; /* The values are decoder_fold()'s, and the state's context is not kept. */
 };
 
-/* For inference: a keyset, in scratch memory, whose values give the context's shares of a cell's
- * gates and of the readout's units, side by side, in place of the context itself. */
+/* For inference: values, in scratch memory, that give the context's shares of a cell's gates and
+ * of the readout's units, side by side, in place of the context itself. */
 bool decoder_can_fold(const attn_decoder *decoder);
-struct keyset decoder_fold(struct worker *worker, const attn_decoder *decoder,
-                           const struct keyset *keyset);
+struct matrix decoder_fold(struct worker *worker, const attn_decoder *decoder,
+                           struct matrix values);
 struct matrix folded_gates(const attn_decoder *decoder, struct matrix shares);
 struct matrix folded_units(const attn_decoder *decoder, struct matrix shares);
 
@@ -96,9 +97,17 @@ struct matrix read_out_backward(struct worker *worker, const attn_decoder *decod
 void spread_features(const attn_decoder *decoder, struct matrix d_features,
                      const struct state_parts *d_state, struct matrix d_inputs);
 
-/* A whole step of inference. `logits` may be absent. */
+/* A step of inference. With `reads_out`, it returns the input of the output projection, in scratch
+ * memory. */
+struct matrix decoder_advance(struct worker *worker, const attn_decoder *decoder,
+                              struct decoding *decoding, struct matrix inputs, bool reads_out);
+
+/* The same up to the logits, which may be absent. */
 void decoder_step(struct worker *worker, const attn_decoder *decoder, struct decoding *decoding,
                   struct matrix inputs, struct matrix logits);
+
+/* Copies between rows of states for different numbers of keys. Further keys have no weight. */
+void state_copy(const attn_decoder *decoder, struct matrix to, struct matrix from);
 
 /* A pass over given inputs. All that does not depend on the step before is one product over all
  * steps: the inputs' share of the gates, the readout, and the weights' gradients. */

@@ -15,21 +15,16 @@ bool decoder_can_fold(const attn_decoder *decoder)
            decoder->readout.weight && decoder->options.readout_inputs & ATTN_READ_CONTEXT;
 }
 
-struct keyset decoder_fold(struct worker *worker, const attn_decoder *decoder,
-                           const struct keyset *keyset)
+struct matrix decoder_fold(struct worker *worker, const attn_decoder *decoder, struct matrix values)
 {
     struct operand gates = forward_weight(context_reader(decoder)->weight);
     struct operand units = forward_weight(decoder->readout.weight);
-    int64_t width = keyset->values.width;
+    int64_t width = values.columns;
     int64_t split = operand_columns(gates);
-    struct keyset folded = *keyset;
-    folded.values =
-        take_heads(worker, worker->arena, &keyset->values, split + operand_columns(units));
-    struct operand values = plain(heads_matrix(worker, &keyset->values));
-    struct matrix products = heads_matrix(worker, &folded.values);
-    gemm(worker, slice_columns(products, 0, split), values,
+    struct matrix folded = scratch_matrix(worker, values.rows, split + operand_columns(units));
+    gemm(worker, slice_columns(folded, 0, split), plain(values),
          operand_slice_rows(gates, decoder->fed_dim ? decoder->fed_column : 0, width), NO_MATRIX);
-    gemm(worker, slice_columns(products, split, operand_columns(units)), values,
+    gemm(worker, slice_columns(folded, split, operand_columns(units)), plain(values),
          operand_slice_rows(units, operand_rows(units) - width, width), NO_MATRIX);
     return folded;
 }

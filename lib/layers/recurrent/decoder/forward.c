@@ -74,6 +74,7 @@ static void attend_from_state(struct worker *worker, const struct step *step,
                       .mode = step->mode},
         .queries = heads_of_items(kept_copy(worker, step->keep, top_of(step, s).hidden)),
         .keyset = decoding->keyset,
+        .own = decoding->own,
         .history = history_channels(layer) ? kept_copy(worker, step->keep, s->history) : NO_MATRIX,
     };
     int64_t heads = layer->options.heads;
@@ -160,10 +161,9 @@ static enum attn_mode own_mode(const attn_decoder *decoder)
     return decoder->attention ? decoder->attention->options.mode : ATTN_MODE_SOFT;
 }
 
-void decoder_step(struct worker *worker, const attn_decoder *decoder, struct decoding *decoding,
-                  struct matrix inputs, struct matrix logits)
+struct matrix decoder_advance(struct worker *worker, const attn_decoder *decoder,
+                              struct decoding *decoding, struct matrix inputs, bool reads_out)
 {
-    size_t mark = scratch_mark(worker);
     struct matrix shares = decoding->is_folded
                                ? scratch_lined(worker, inputs.rows, decoding->keyset->values.width)
                                : NO_MATRIX;
@@ -173,12 +173,19 @@ void decoder_step(struct worker *worker, const attn_decoder *decoder, struct dec
                                    .gates = project_inputs(worker, decoder, inputs),
                                    .mode = own_mode(decoder)});
     decoding->step++;
+    if (!reads_out)
+        return NO_MATRIX;
+    return read_out(worker, decoder, decoding->state, inputs, folded_units(decoder, shares), NULL)
+        .hidden;
+}
+
+void decoder_step(struct worker *worker, const attn_decoder *decoder, struct decoding *decoding,
+                  struct matrix inputs, struct matrix logits)
+{
+    size_t mark = scratch_mark(worker);
+    struct matrix hidden = decoder_advance(worker, decoder, decoding, inputs, logits.data != NULL);
     if (logits.data)
-        (void)linear_forward(
-            worker, &decoder->output,
-            read_out(worker, decoder, decoding->state, inputs, folded_units(decoder, shares), NULL)
-                .hidden,
-            logits, NULL);
+        (void)linear_forward(worker, &decoder->output, hidden, logits, NULL);
     scratch_rewind(worker, mark);
 }
 

@@ -46,6 +46,20 @@ struct state_parts parts_of(const attn_decoder *decoder, struct matrix state)
     return parts;
 }
 
+static void copy_keys(struct matrix to, struct matrix from)
+{
+    int64_t shared = lesser(to.columns, from.columns);
+    matrix_copy(slice_columns(to, 0, shared), from);
+    matrix_clear(slice_columns(to, shared, to.columns - shared));
+}
+
+void state_copy(const attn_decoder *decoder, struct matrix to, struct matrix from)
+{
+    matrix_copy(slice_columns(to, 0, fixed_width(decoder)), from);
+    copy_keys(parts_of(decoder, to).weights, parts_of(decoder, from).weights);
+    copy_keys(parts_of(decoder, to).weight_sum, parts_of(decoder, from).weight_sum);
+}
+
 struct cell_state layer_of(const attn_decoder *decoder, const struct state_parts *parts, int layer)
 {
     int64_t width = decoder->options.hidden_dim;
@@ -91,7 +105,6 @@ struct decoding decoding_select(void *memory, const struct decoding *from, const
     to.keyset = from->keyset;
     to.seed = from->seed;
     to.step = from->step;
-    to.is_folded = from->is_folded;
     for (int64_t i = 0; i < count; i++) {
         int64_t row = rows ? rows[i] : i;
         floats_copy(row_of(to.state, i), row_of(from->state, row), to.state.columns);

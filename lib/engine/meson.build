@@ -1,0 +1,8 @@
+library_sources += files(
+  'engine.c',
+  'queue.c',
+  'request.c',
+  'schedule.c',
+  'translate.c',
+  'work.c',
+)

@@ -1,0 +1,151 @@
+#include "engine/request.h"
+
+#include "core/arithmetic.h"
+#include "core/check.h"
+#include "core/options.h"
+#include "core/tensor.h"
+#include "model/settings/settings.h"
+#include "search/hypotheses.h"
+#include "search/rules/rules.h"
+
+static attn_status resolve(const attn_model *model, const json_t *settings,
+                           const attn_search_options *given, int64_t items,
+                           attn_search_options *options)
+{
+    TRY(search_options_read(options, given));
+    TRY(apply_settings(settings, NULL, options));
+    search_options_complete(options);
+    options->start_id = options->start_id == -1 ? model->options.start_id : options->start_id;
+    options->end_id = options->end_id == -1 ? model->options.end_id : options->end_id;
+    TRY(check_search_options(options, (int32_t)items, model->options.target_vocabulary));
+    return check_fed_search(options, model->options.target_vocabulary, attends(model));
+}
+
+attn_status resolve_search(const attn_model *model, const attn_search_options *given, int64_t items,
+                           attn_search_options *options)
+{
+    json_t *settings = NULL;
+    attn_status status = parse_settings(model, &settings);
+    status = status == ATTN_OK ? resolve(model, settings, given, items, options) : status;
+    json_decref(settings);
+    return status;
+}
+
+static attn_status check_source(const attn_model *model, const attn_tensor *source)
+{
+    int32_t positions = model->options.max_positions;
+    TRY(check_tensor(source, "source", INTEGERS, 1, 1));
+    REQUIRE(!positions || width_of(source) <= positions,
+            "source: %lld tokens, but the model has %d positions; " TOO_LONG_ADVICE,
+            (long long)width_of(source), positions);
+    return check_tokens(source, "source", NULL, model->options.source_vocabulary);
+}
+
+static attn_status copy_source(struct request *self, const attn_tensor *source)
+{
+    const attn_search_options *options = &self->policy.options;
+    int32_t length = (int32_t)width_of(source);
+    int32_t *tokens = arena_take(&self->memory, length, sizeof *tokens);
+    if (!tokens)
+        return OUT_OF_MEMORY("the request");
+    for (int32_t i = 0; i < length; i++)
+        tokens[i] = (int32_t)integer_at(source, i);
+    self->source = (struct source){
+        .tokens = tokens,
+        .length = length,
+        .beam = options->beam,
+        .seed = options->seed,
+        .stream = options->streams ? integer_at(options->streams, 0) : stream_of(source, 0, length),
+    };
+    return ATTN_OK;
+}
+
+/* The harmless tokens are the target's, and say nothing of a source with other ids. */
+static int32_t source_repeats(const struct request *self, const attn_model *model)
+{
+    if (!(self->policy.options.flags & ATTN_SEARCH_BREAK_LOOPS))
+        return 0;
+    bool shares_ids = model->options.flags & ATTN_MODEL_TIE_SOURCE;
+    return count_repeats(self->source.tokens, self->source.length,
+                         shares_ids ? &self->policy.repeatable : &(struct tokens){0});
+}
+
+/* Few answers reach a generous limit. The hypotheses of a beam share all but their ends. */
+static int64_t expected_bytes(const struct request *self, const attn_model *model)
+{
+    enum {
+        LONG_ANSWER = 256,
+        OWN_TOKENS = 8
+    };
+    int64_t length =
+        lesser(self->beam.limit, self->beam.forced.count + self->source.length + LONG_ANSWER);
+    int64_t tokens = length + (self->rows - 1) * (is_sampling(&self->policy) ? length : OWN_TOKENS);
+    int64_t weights =
+        wants_weights(&self->policy) ? times(tokens, self->source.length * sizeof(float)) : 0;
+    return plus(stepper_of(model)->track_bytes(model, self->source.length, tokens), weights);
+}
+
+static attn_status start(struct request *self, const attn_model *model, const json_t *settings,
+                         const attn_request *given)
+{
+    attn_search_options options;
+    TRY(resolve(model, settings, given->search, 1, &options));
+    TRY(policy_start(&self->policy, &self->memory, &options, &model->rules,
+                     model->options.target_vocabulary));
+    if (!given->source || width_of(given->source) == 0)
+        return ATTN_OK;
+    TRY(add_stored_rules(&self->policy, &self->memory, model, settings));
+    TRY(copy_source(self, given->source));
+    struct source_facts facts = {self->source.length, self->source.stream,
+                                 source_repeats(self, model)};
+    TRY(beam_start(&self->beam, &self->policy, &self->memory, 0, facts));
+    self->rows = options.beam;
+    self->bytes = expected_bytes(self, model);
+    return ATTN_OK;
+}
+
+attn_status request_create(const attn_model *model, const attn_request *given,
+                           struct request **request)
+{
+    if (given->source)
+        TRY(check_source(model, given->source));
+    struct request *self = heap_allocate(1, sizeof *self);
+    if (!self)
+        return OUT_OF_MEMORY("the request");
+    self->done = given->done;
+    self->user = given->user;
+    json_t *settings = NULL;
+    /* With nothing to search for and no options to check, the model's settings cannot matter. */
+    attn_status status =
+        given->source || given->search ? parse_settings(model, &settings) : ATTN_OK;
+    status = status == ATTN_OK ? start(self, model, settings, given) : status;
+    json_decref(settings);
+    if (status == ATTN_OK)
+        *request = self;
+    else
+        request_free(self);
+    return status;
+}
+
+void request_free(struct request *self)
+{
+    object_release(self->track);
+    arena_destroy(&self->memory);
+    heap_free(self);
+}
+
+attn_status request_finish(const struct request *self, attn_hypotheses **hypotheses)
+{
+    attn_hypotheses *results = hypotheses_create(1, self->policy.options.n_best);
+    attn_status status = ATTN_OK;
+    if (!results ||
+        (self->rows == 0 && !hypotheses_add(results, 0, 0, 0, wants_weights(&self->policy), 0)))
+        status = OUT_OF_MEMORY("the hypotheses");
+    else if (self->rows > 0)
+        status = beam_finish(&self->beam, results, 0);
+    if (status == ATTN_OK)
+        *hypotheses = results;
+    else
+        attn_hypotheses_free(results);
+    return status;
+}

@@ -1,0 +1,142 @@
+#include "layers/transformer/kv_cache.h"
+
+#include "core/arithmetic.h"
+
+static int64_t token_floats(const struct stack *decoder)
+{
+    return decoder->layers * (2 * attention_width(decoder));
+}
+
+/* Of one head's keys and values. */
+static int64_t head_floats(const struct stack *decoder, int64_t length)
+{
+    return packed_size(decoder->head_width, length) + packed_size(length, decoder->head_width);
+}
+
+static int64_t source_floats(const struct stack *decoder, int64_t length)
+{
+    return times(decoder->layers * decoder->heads, head_floats(decoder, length));
+}
+
+int64_t kv_cache_bytes(const struct stack *decoder, int64_t source_length, int64_t tokens)
+{
+    return times(plus(source_floats(decoder, source_length), times(tokens, token_floats(decoder))),
+                 sizeof(float));
+}
+
+bool kv_cache_start(struct kv_cache *self, const struct stack *decoder, int32_t source_length,
+                    int32_t beam)
+{
+    *self = (struct kv_cache){
+        .decoder = decoder,
+        .source_length = source_length,
+        .source = heap_allocate(source_floats(decoder, source_length), sizeof(float)),
+        .rows = 1,
+        .storage = heap_allocate(2L * beam, sizeof(struct kv_block *)),
+    };
+    if (!self->source || !self->storage)
+        return false;
+    self->lasts = self->storage;
+    self->next_lasts = self->lasts + beam;
+    return true;
+}
+
+static void release(struct kv_cache *self, struct kv_block *block)
+{
+    while (block && --block->holders == 0) {
+        struct kv_block *previous = block->previous;
+        block->previous = self->pool;
+        self->pool = block;
+        block = previous;
+    }
+}
+
+void kv_cache_destroy(struct kv_cache *self)
+{
+    for (int32_t row = 0; self->lasts && row < self->rows; row++)
+        release(self, self->lasts[row]);
+    while (self->pool) {
+        struct kv_block *next = self->pool->previous;
+        heap_free(self->pool);
+        self->pool = next;
+    }
+    heap_free(self->source);
+    heap_free(self->storage);
+}
+
+struct operand source_keys(const struct kv_cache *self, int layer, int64_t head)
+{
+    const struct stack *decoder = self->decoder;
+    const float *panels =
+        self->source + (layer * decoder->heads + head) * head_floats(decoder, self->source_length);
+    return packed_operand(panels, decoder->head_width, self->source_length);
+}
+
+struct operand source_values(const struct kv_cache *self, int layer, int64_t head)
+{
+    int64_t width = self->decoder->head_width;
+    const float *panels =
+        source_keys(self, layer, head).panels + packed_size(width, self->source_length);
+    return packed_operand(panels, self->source_length, width);
+}
+
+void store_source(const struct kv_cache *self, int layer, int64_t head, struct matrix projected)
+{
+    int64_t width = self->decoder->head_width;
+    kernels->pack_transposed((float *)source_keys(self, layer, head).panels,
+                             slice_columns(projected, head * width, width));
+    kernels->pack((float *)source_values(self, layer, head).panels,
+                  slice_columns(projected, (self->decoder->heads + head) * width, width));
+}
+
+/* A step takes the first `count` blocks of the pool, in their order. */
+static void fill_pool(struct worker *worker, struct kv_cache *self, int64_t count)
+{
+    size_t size = sizeof *self->pool + (size_t)token_floats(self->decoder) * sizeof(float);
+    for (struct kv_block **link = &self->pool; count > 0; link = &(*link)->previous, count--) {
+        *link = *link ? *link : heap_allocate(1, size);
+        if (!*link)
+            give_up(worker, OUT_OF_MEMORY("keys and values"));
+    }
+}
+
+void kv_cache_list(struct worker *worker, struct kv_cache *self, const struct row_tokens *step,
+                   float ***lists)
+{
+    fill_pool(worker, self, (int64_t)step->rows * step->span);
+    struct kv_block *fresh = self->pool;
+    for (int32_t row = 0; row < step->rows; row++) {
+        float **list = scratch(worker, (int64_t)self->length + step->span, sizeof *list);
+        struct kv_block *block = self->lasts[step->parents[row]];
+        for (int32_t t = self->length - 1; t >= 0; t--, block = block->previous)
+            list[t] = block->floats;
+        for (int32_t i = 0; i < step->span; i++, fresh = fresh->previous) {
+            list[self->length + i] = fresh->floats;
+            *lists++ = list;
+        }
+    }
+}
+
+void kv_cache_commit(struct kv_cache *self, const struct row_tokens *step)
+{
+    for (int32_t row = 0; row < step->rows; row++) {
+        struct kv_block *last = self->lasts[step->parents[row]];
+        if (last)
+            last->holders++;
+        for (int32_t i = 0; i < step->span; i++) {
+            struct kv_block *fresh = self->pool;
+            self->pool = fresh->previous;
+            fresh->previous = last;
+            fresh->holders = 1;
+            last = fresh;
+        }
+        self->next_lasts[row] = last;
+    }
+    for (int32_t row = 0; row < self->rows; row++)
+        release(self, self->lasts[row]);
+    struct kv_block **spare = self->lasts;
+    self->lasts = self->next_lasts;
+    self->next_lasts = spare;
+    self->rows = step->rows;
+    self->length += step->span;
+}

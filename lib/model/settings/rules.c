@@ -1,0 +1,82 @@
+/* From stored settings to the bans and ends of a search. */
+#include "model/settings/settings.h"
+
+struct list_reader {
+    struct policy *policy;
+    struct arena *memory;
+    const char *key;
+};
+
+/* An id outside the vocabulary can never come, and sets `is_possible` to false. */
+static attn_status add_ids(const struct list_reader *self, const json_t *ids, struct tokens *list,
+                           bool *is_possible)
+{
+    if (ids && !json_is_array(ids))
+        return refuse_value(self->key, "a list");
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        const json_t *id = json_array_get(ids, i);
+        if (!json_is_integer(id) || json_integer_value(id) < 0)
+            return refuse_value(self->key, "made of token ids");
+        if (json_integer_value(id) >= self->policy->vocabulary)
+            *is_possible = false;
+        else if (!tokens_add(list, self->memory, (int32_t)json_integer_value(id)))
+            return OUT_OF_MEMORY("the search");
+    }
+    return ATTN_OK;
+}
+
+static attn_status add_list(struct list_reader self, const json_t *settings, const char *key,
+                            struct tokens *list)
+{
+    bool is_possible;
+    self.key = key;
+    return add_ids(&self, stored_value(settings, key), list, &is_possible);
+}
+
+/* Transformers drops a phrase that is only an end token. */
+static attn_status add_phrases(struct list_reader self, const json_t *settings)
+{
+    struct tokens *list = &self.policy->phrases;
+    self.key = "bad_words_ids";
+    const json_t *phrases = stored_value(settings, self.key);
+    if (phrases && !json_is_array(phrases))
+        return refuse_value(self.key, "a list of lists");
+    for (size_t i = 0; i < json_array_size(phrases); i++) {
+        int64_t start = list->count;
+        bool is_possible = true;
+        TRY(add_ids(&self, json_array_get(phrases, i), list, &is_possible));
+        if (!is_possible || list->count == start ||
+            (list->count == start + 1 && is_end(self.policy, list->ids[start])))
+            list->count = start;
+        else if (!tokens_add(list, self.memory, -1))
+            return OUT_OF_MEMORY("the search");
+    }
+    return ATTN_OK;
+}
+
+/* Marian was trained without a padding token. Transformers adds one, to start the decoder from. */
+static bool starts_with_added_pad(const attn_model *model)
+{
+    static const char family[] = "marian";
+    size_t size;
+    const char *name = attn_model_asset(model, "pretrained.family", &size);
+    return size == strlen(family) && memcmp(name, family, size) == 0 &&
+           model->options.start_id != model->options.end_id;
+}
+
+attn_status add_stored_rules(struct policy *policy, struct arena *memory, const attn_model *model,
+                             const json_t *settings)
+{
+    struct list_reader reader = {policy, memory, NULL};
+    const json_t *pad = stored_value(settings, "pad_token_id");
+    if (starts_with_added_pad(model) &&
+        (!pad || json_integer_value(pad) == model->options.start_id))
+        policy->excluded_id = model->options.start_id;
+    policy->renormalizes = json_is_true(stored_value(settings, "renormalize_logits"));
+    if (json_array_size(stored_value(settings, "eos_token_id")) > 1 &&
+        policy->options.end_id == model->options.end_id)
+        TRY(add_list(reader, settings, "eos_token_id", &policy->ends));
+    TRY(add_list(reader, settings, "suppress_tokens", &policy->banned));
+    TRY(add_list(reader, settings, "begin_suppress_tokens", &policy->banned_first));
+    return add_phrases(reader, settings);
+}

@@ -1,51 +1,19 @@
 /* Pretrained folders: their rules for tokens, and all that is refused. tests/peers holds their
  * numbers to Transformers. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/files.h"
-#include "io/folders.h"
+#include "io/folder_files.h"
 #include "support/trials/model.h"
-
-/* Single quotes stand for double ones. */
-static void write_text(const char *folder, const char *name, const char *text)
-{
-    struct bytes file = safetensors(text, NULL, 0);
-    write_bytes(path_in(folder, name), (struct bytes){file.data + 8, file.size - 8});
-}
-
-static struct bytes weights_of(enum family family)
-{
-    struct bytes bytes = {test_allocate(1, FOLDER_BYTES), 0};
-    bytes.size = folder_weights(family, bytes.data);
-    return bytes;
-}
-
-static const char *folder_of(enum family family)
-{
-    const char *folder = new_folder();
-    write_text(folder, "config.json", folder_config(family));
-    write_bytes(path_in(folder, "model.safetensors"), weights_of(family));
-    return folder;
-}
 
 static void edit_config(const char *folder, enum family family, const char *old,
                         const char *replacement)
 {
     struct bytes file = edited(safetensors(folder_config(family), NULL, 0), old, replacement);
     write_bytes(path_in(folder, "config.json"), (struct bytes){file.data + 8, file.size - 8});
-}
-
-static void assert_refused(const char *folder, attn_status status, const char *file,
-                           const char *cause)
-{
-    attn_model *model = NULL;
-    ASSERT_STATUS(attn_model_load(folder, &model), status, cause);
-    ck_assert_ptr_null(model);
-    ck_assert_msg(strstr(attn_last_error(), path_in(folder, file)) == attn_last_error(), "%s",
-                  attn_last_error());
 }
 
 static attn_hypotheses *search_with(const attn_model *model, attn_search_options options)
@@ -71,9 +39,9 @@ START_TEST(a_folder_survives_as_one_file_in_each_precision)
     assert_same_hypothesis(hypothesis_of(search_with(loaded, options), 0, 0),
                            hypothesis_of(search_with(converted, options), 0, 0), 0);
     ck_assert(!attn_model_asset(loaded, "source.tokenizer", NULL) == (_i % FAMILIES != T5));
-    ck_assert(!attn_model_asset(loaded, "pretrained.vocab.json", NULL) ==
-              (_i % FAMILIES != MARIAN));
-    ck_assert_ptr_null(attn_model_asset(loaded, "pretrained.tokenizer.json", NULL));
+    ck_assert_ptr_nonnull(attn_model_asset(loaded, "pretrained.vocab.json", NULL));
+    ck_assert_ptr_nonnull(attn_model_asset(loaded, "pretrained.tokenizer.json", NULL));
+    ck_assert_ptr_nonnull(attn_model_asset(loaded, "pretrained.config.json", NULL));
 }
 END_TEST
 
@@ -120,7 +88,7 @@ static const struct {
     attn_status status;
     const char *old, *replacement, *file, *cause;
 } bad_configs[] = {
-    {T5, ATTN_UNSUPPORTED, "'t5'", "'mbart'", "config.json", "'model_type' is mbart"},
+    {T5, ATTN_UNSUPPORTED, "'t5'", "'led'", "config.json", "'model_type' is led"},
     {T5, ATTN_BAD_FILE, "model_type", "kind", "config.json", "no 'model_type'"},
     {T5, ATTN_BAD_FILE, "}", "", "config.json", "not valid JSON"},
     {T5, ATTN_UNSUPPORTED, "'relu'", "'gated-mish'", "config.json", "gated-mish"},
@@ -128,11 +96,10 @@ static const struct {
      "quantization_config"},
     {T5, ATTN_UNSUPPORTED, "{", "{'is_encoder_decoder':false,", "config.json",
      "is_encoder_decoder"},
-    {T5, ATTN_UNSUPPORTED, "{", "{'repetition_penalty':1.3,", "config.json", "repetition_penalty"},
-    {T5, ATTN_UNSUPPORTED, "{", "{'guidance_scale':1.5,", "config.json", "guidance_scale"},
-    {T5, ATTN_UNSUPPORTED, "{", "{'watermarking_config':{'bias':2},", "config.json",
-     "watermarking"},
-    {T5, ATTN_UNSUPPORTED, "{", "{'eos_token_id':[1,2],", "config.json", "eos_token_id"},
+    {T5, ATTN_BAD_FILE, "{", "{'layer_norm_epsilon':NaN,", "config.json",
+     "'layer_norm_epsilon' must"},
+    {T5, ATTN_BAD_FILE, "'d_ff':3", "'d_ff':36893488147419103235", "config.json", "'d_ff' must"},
+    {T5, ATTN_BAD_FILE, "{", "{'note':Infinite,", "config.json", "not valid JSON"},
     {T5, ATTN_BAD_FILE, "'d_model':4", "'d_model':'4'", "config.json", "'d_model' must be a whole"},
     {T5, ATTN_BAD_FILE, "'num_layers':1", "'num_layers':2000000000", "config.json",
      "layers: 2000000000"},
@@ -146,8 +113,6 @@ static const struct {
     {T5, ATTN_BAD_FILE, "'relu'", "'gated-gelu'", "model.safetensors", "wi_0.weight' is missing"},
     {T5, ATTN_BAD_FILE, "{", "{'tie_word_embeddings':false,", "model.safetensors",
      "'lm_head.weight' is missing"},
-    {MARIAN, ATTN_UNSUPPORTED, "[[6]]", "[[5,6]]", "config.json", "bad_words_ids"},
-    {MARIAN, ATTN_BAD_FILE, "[[6]]", "[[7]]", "config.json", "token 7 is banned"},
     {MARIAN, ATTN_UNSUPPORTED, "{", "{'normalize_before':true,", "config.json", "normalize_before"},
     {MARIAN, ATTN_BAD_FILE, "'encoder_attention_heads':2", "'encoder_attention_heads':3",
      "config.json", "3 heads"},
@@ -179,12 +144,71 @@ START_TEST(weights_that_cannot_be_used_are_refused)
     assert_refused(folder, ATTN_BAD_FILE, "model.safetensors", "git lfs pull");
     unlink(path);
     assert_refused(folder, ATTN_IO_ERROR, "model.safetensors", "download them");
-    write_text(folder, "pytorch_model.bin", "never read");
-    assert_refused(folder, ATTN_UNSUPPORTED, "pytorch_model.bin", "save_pretrained");
+    write_text(folder, "pytorch_model.bin", "no pickle");
+    assert_refused(folder, ATTN_BAD_FILE, "pytorch_model.bin", "torch.save()");
     ck_assert_int_eq(symlink("nowhere", path), 0);
     assert_refused(folder, ATTN_IO_ERROR, "model.safetensors", "cannot open");
     ck_assert_int_eq(mkfifo(path_in(folder, "generation_config.json"), 0600), 0);
     assert_refused(folder, ATTN_IO_ERROR, "generation_config.json", "not a regular file");
+}
+END_TEST
+
+static void assert_settings(const char *folder, const char *expected)
+{
+    size_t size;
+    const char *stored = attn_model_asset(load_model(folder), "search.settings", &size);
+    struct bytes text = safetensors(expected, NULL, 0);
+    assert_same_bytes((struct bytes){(char *)stored, size},
+                      (struct bytes){text.data + 8, text.size - 8});
+}
+
+START_TEST(the_settings_come_from_where_transformers_reads_them)
+{
+    const char *folder = folder_of(T5);
+    edit_config(folder, T5, "{", "{'num_beams':4,'top_k':null,'task_specific_params':{'a':{}},");
+    assert_settings(folder, "{'num_beams':4,'task_specific_params':{'a':{}}}");
+    write_text(folder, "generation_config.json", "{'_from_model_config':true,'guidance_scale':2}");
+    assert_settings(folder, "{'guidance_scale':2,'task_specific_params':{'a':{}}}");
+}
+END_TEST
+
+START_TEST(json_is_read_as_python_writes_it)
+{
+    const char *starts[] = {"{'note':1000000000000000019884624838656,",
+                            "{'note':[Infinity,-Infinity,{'a':NaN}],",
+                            "{'note':-9223372036854775809,",
+                            "{'note':1e999,",
+                            "{'note\\\\':'NaN \\' 1e999',",
+                            "\xef\xbb\xbf{\r\n'd_model':9,"};
+    const char *folder = folder_of(T5);
+    attn_tensor *expected = all_parameters(attn_model_parameters(load_model(folder)));
+    edit_config(folder, T5, "{", starts[_i]);
+    char generation[128];
+    (void)snprintf(generation, sizeof generation, "%s'num_beams':2}", starts[_i]);
+    write_text(folder, "generation_config.json", generation);
+    ASSERT_IDENTICAL(all_parameters(attn_model_parameters(load_model(folder))), expected);
+}
+END_TEST
+
+/* In a folder, and in a file of each precision, which is read as it is or converted. */
+START_TEST(a_weight_that_is_not_finite_is_named)
+{
+    const char *folder = folder_of(T5), *path = new_path();
+    attn_model *model = load_model(folder);
+    struct bytes weights = weights_of(T5);
+    memcpy(weights.data + weights.size - 4, _i % 2 ? "\0\0\xc0\x7f" : "\0\0\x80\xff", 4);
+    write_bytes(path_in(folder, "model.safetensors"), weights);
+    assert_refused(folder, ATTN_BAD_FILE, "model.safetensors",
+                   "wo.weight' has a weight that is NaN");
+
+    const char *name = "encoder.layers.0.feed_forward.output.weight";
+    attn_tensor *matrix = get_parameter(attn_model_parameters(model), name);
+    set_element(matrix, _i, _i % 2 ? NAN : INFINITY);
+    ASSERT_OK(attn_parameters_set(attn_model_parameters(model), name, matrix));
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), _i / 2));
+    ASSERT_OK(attn_model_save(model, path));
+    for (int precision = 0; precision < 3; precision++)
+        ASSERT_STATUS(attn_model_load_as(path, precision, &model), ATTN_BAD_FILE, name);
 }
 END_TEST
 
@@ -226,5 +250,8 @@ void add_tests(void)
     add_loop_test(a_forced_end_is_a_cut_unless_it_was_likeliest, 2);
     add_loop_test(a_configuration_that_cannot_be_followed_is_refused, COUNT_OF(bad_configs));
     add_test(weights_that_cannot_be_used_are_refused);
+    add_test(the_settings_come_from_where_transformers_reads_them);
+    add_loop_test(json_is_read_as_python_writes_it, 6);
+    add_loop_test(a_weight_that_is_not_finite_is_named, 6);
     add_test(shards_may_be_links_but_their_names_stay_in_the_folder);
 }

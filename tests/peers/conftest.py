@@ -1,3 +1,4 @@
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -31,6 +32,19 @@ def download():
         return folder
 
     return folder_of
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """Return a function that gives a family's random folder, not to be changed, and its peer."""
+    pretrained = pytest.importorskip("pretrained")
+
+    @functools.cache
+    def save(family, dtype="float32", **options):
+        folder = pretrained.save(family, tmp_path_factory.mktemp(family), dtype, **options)
+        return folder, pretrained.Reference(folder)
+
+    return save
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,15 @@ import io
 import json
 import random
 
+import numpy as np
 import torch
 import transformers as hf
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 VOCABULARY = 97
+TOLERANCE = 1e-3
 
 # Heads times their width is not the model's, and the buckets run out within a sentence.
 T5 = {
@@ -37,6 +41,9 @@ FAMILIES = {
         hf.T5Config(**T5, feed_forward_proj="gated-silu", layer_norm_epsilon=0.1),
         {},
     ),
+    "mt5": (hf.MT5Config(**T5), {}),
+    "umt5": (hf.UMT5Config(**T5, tie_word_embeddings=False), {}),
+    "umt5-tied": (hf.UMT5Config(**T5), {}),
     "marian": (
         hf.MarianConfig(**MARIAN, activation_function="swish", scale_embedding=True),
         {"bad_words_ids": [[PAD]]},
@@ -55,7 +62,16 @@ FAMILIES = {
         hf.BartConfig(**BART, scale_embedding=True, activation_function="gelu_new"),
         {},
     ),
+    "m2m_100": (hf.M2M100Config(**BART | {"d_model": 39}), {"forced_bos_token_id": 90}),
+    "mbart": (
+        hf.MBartConfig(**BART, scale_embedding=True, decoder_start_token_id=2),
+        {"forced_bos_token_id": 90},
+    ),
+    "pegasus": (hf.PegasusConfig(**BART, scale_embedding=True, activation_function="relu"), {}),
 }
+# One of each model_type, and those whose output layer is a matrix of its own.
+MAIN = ["t5", "mt5", "umt5", "marian", "bart", "m2m_100", "mbart", "pegasus"]
+UNTIED = ["t5-gated-untied", "mt5", "umt5"]
 
 WORDS = {
     "red": "rouge", "green": "vert", "cat": "chat", "dog": "chien", "tea": "thé", "water": "eau",
@@ -75,7 +91,7 @@ def random_model(family):
     config, generation = FAMILIES[family]
     torch.manual_seed(1)
     model = hf.AutoModelForSeq2SeqLM.from_config(config)
-    if family == "t5-gated-untied":
+    if family in UNTIED:
         model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
     for name, value in model.named_parameters():
         if value.ndim == 1 and name.endswith("weight"):  # Gains of one sign would echo the input.
@@ -84,12 +100,12 @@ def random_model(family):
             value.normal_(0, 0.1)
         elif "relative_attention_bias" in name or name == "shared.weight":
             value.normal_()
-        elif config.model_type == "marian" and "embed_positions" in name:
-            continue  # The sinusoids are not saved.
+        elif config.model_type in ("marian", "pegasus") and "embed_positions" in name:
+            continue  # The sinusoids.
         else:
             is_table = "shared" in name or "embed" in name
             value.normal_(0, 0.4 if is_table else value.shape[1] ** -0.5)
-    if config.model_type != "t5":
+    if hasattr(model, "final_logits_bias"):
         model.final_logits_bias.normal_(0, 0.3)
     if config.model_type == "marian":
         model.final_logits_bias[0, PAD] += 9  # It would win if it were not banned.
@@ -100,6 +116,16 @@ def random_model(family):
 def save(family, folder, dtype="float32", **options):
     random_model(family).to(getattr(torch, dtype)).save_pretrained(folder, **options)
     return folder
+
+
+def add_word_tokenizer(folder):
+    """The least that AutoTokenizer loads: a word for each id."""
+    config = json.loads((folder / "config.json").read_text())
+    special = {"unk_token": 3, "bos_token": 0, "pad_token": config["pad_token_id"]}
+    special["eos_token"] = config["eos_token_id"]
+    words = Tokenizer(WordLevel({f"w{i}": i for i in range(VOCABULARY)}, "w3"))
+    names = {key: f"w{i}" for key, i in special.items()}
+    hf.PreTrainedTokenizerFast(tokenizer_object=words, **names).save_pretrained(folder)
 
 
 def train_pieces(path, lines, **ids):
@@ -143,7 +169,9 @@ class Reference:
 
     def __init__(self, folder):
         options = {"dtype": torch.float32, "attn_implementation": "eager"}
-        self.model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder, **options).eval()
+        self.model, self.loading = hf.AutoModelForSeq2SeqLM.from_pretrained(
+            folder, output_loading_info=True, **options
+        )
         self.end = self.model.generation_config.eos_token_id
 
     def random_ids(self, *lengths):
@@ -155,7 +183,9 @@ class Reference:
         """The tokens' log-probabilities, and each layer's cross-attention, the heads' mean."""
         inputs = [self.model.generation_config.decoder_start_token_id, *target[:-1]]
         output = self.model(
-            torch.tensor([source]), decoder_input_ids=torch.tensor([inputs]), output_attentions=True
+            input_ids=torch.tensor([source]),
+            decoder_input_ids=torch.tensor([inputs]),
+            output_attentions=True,
         )
         scores = output.logits[0].log_softmax(-1)[range(len(target)), target]
         return scores.numpy(), torch.cat(output.cross_attentions).mean(1).numpy()
@@ -164,3 +194,11 @@ class Reference:
         ids = torch.tensor([source])
         options = {"attention_mask": torch.ones_like(ids), "num_beams": 1, "max_new_tokens": limit}
         return self.model.generate(ids, **options)[0, 1:].tolist()
+
+
+def assert_same_scores(model, reference, sources=None, targets=None):
+    sources = sources or reference.random_ids(1, 9, 80, 33, 2)
+    targets = targets or reference.random_ids(5, 70, 17, 1, 30)
+    for source, target, found in zip(sources, targets, model.score(sources, targets), strict=True):
+        scores, _ = reference.score(source, target)
+        np.testing.assert_allclose(found.token_scores, scores, rtol=0, atol=TOLERANCE)

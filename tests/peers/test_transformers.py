@@ -1,6 +1,5 @@
 """Pretrained folders give what Transformers gives."""
 
-import functools
 import os
 import pickle
 from pathlib import Path
@@ -12,30 +11,12 @@ import attn
 
 hf = pytest.importorskip("transformers")
 import pretrained  # noqa: E402
-from pretrained import FAMILIES, Reference  # noqa: E402
+import torch  # noqa: E402
+from pretrained import FAMILIES, MAIN, TOLERANCE, Reference, assert_same_scores  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
-TOLERANCE = 1e-3
 RULES_OFF = {"split": False, "lower": False, "carry": False}
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    @functools.cache
-    def save(family, dtype="float32", **options):
-        folder = pretrained.save(family, tmp_path_factory.mktemp(family), dtype, **options)
-        return folder, Reference(folder)
-
-    return save
-
-
-def assert_same_scores(model, reference, sources=None, targets=None):
-    sources = sources or reference.random_ids(1, 9, 80, 33, 2)
-    targets = targets or reference.random_ids(5, 70, 17, 1, 30)
-    for source, target, found in zip(sources, targets, model.score(sources, targets), strict=True):
-        scores, _ = reference.score(source, target)
-        np.testing.assert_allclose(found.token_scores, scores, rtol=0, atol=TOLERANCE)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
@@ -43,6 +24,31 @@ def assert_same_scores(model, reference, sources=None, targets=None):
 def test_token_scores(saved, family, dtype):
     folder, reference = saved(family, dtype)
     assert_same_scores(attn.Model.load(folder), reference)
+
+
+@pytest.mark.parametrize("family", MAIN)
+def test_encoder_states(saved, family):
+    folder, reference = saved(family)
+    sources = reference.random_ids(1, 9, 80, 33)
+    assert_same_states(attn.Model.load(folder), reference.model.get_encoder(), sources)
+
+
+@torch.inference_mode()
+def assert_same_states(model, encoder, sources):
+    for source, found in zip(sources, model.encode(sources), strict=True):
+        expected = encoder(torch.tensor([source])).last_hidden_state[0]
+        np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+
+
+@pytest.mark.parametrize("family", ["t5", "mt5", "umt5"])
+def test_an_encoder_alone_loads_and_exports(saved, family, tmp_path):
+    folder, reference = saved(family)
+    kind, sources = getattr(hf, f"{family.upper()}EncoderModel"), reference.random_ids(7, 30)
+    kind.from_pretrained(folder).save_pretrained(tmp_path / "encoder")
+    model = attn.Model.load(tmp_path / "encoder")
+    assert_same_states(model, reference.model.get_encoder(), sources)
+    model.save(tmp_path / "back", format="transformers")
+    assert_same_states(model, kind.from_pretrained(tmp_path / "back"), sources)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -54,7 +60,7 @@ def test_greedy_output(saved, family):
     assert [h.tokens.tolist() for h in found] == [reference.greedy(row, 25) for row in sources]
 
 
-@pytest.mark.parametrize("family", ["t5", "marian", "bart"])
+@pytest.mark.parametrize("family", ["t5", "umt5", "marian", "bart", "m2m_100"])
 def test_each_hypothesis_of_a_beam_has_its_own_past(saved, family):
     """Keys and values that followed the wrong parent would give other scores."""
     folder, reference = saved(family)
@@ -117,11 +123,6 @@ def test_marian_on_text(family, tmp_path):
 
     found = model.translate(sources, beam=1, max_length=15, **RULES_OFF)
     assert [h.tokens.tolist() for h in found] == [reference.greedy(row, 15) for row in ids]
-
-
-def test_bart_has_no_text(saved):
-    with pytest.raises(ValueError, match="token ids"):
-        attn.Model.load(saved("bart")[0]).translate(["A dog runs."])
 
 
 PREFIX = "translate English to French: "

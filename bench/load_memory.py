@@ -31,7 +31,9 @@ def random_state(config: M2M100Config) -> dict[str, torch.Tensor]:
     with torch.device("meta"):
         shapes = M2M100ForConditionalGeneration(config).state_dict()
     shared = torch.rand(config.vocab_size, config.d_model)
-    return {n: shared if t.shape == shared.shape else torch.rand(t.shape) for n, t in shapes.items()}
+    return {
+        n: shared if t.shape == shared.shape else torch.rand(t.shape) for n, t in shapes.items()
+    }
 
 
 def main() -> None:

@@ -54,12 +54,16 @@ def main() -> None:
     found = {name: summaries(name, a.folder, texts, a.results / f"{name}.txt") for name in ENGINES}
     scorer = RougeScorer(["rougeL"], use_stemmer=True)
     for engine, lines in found.items():
-        same = sum(ours == theirs for ours, theirs in zip(lines, found["transformers"], strict=True))
+        same = sum(
+            ours == theirs for ours, theirs in zip(lines, found["transformers"], strict=True)
+        )
         rouge = mean(
             mean(scorer.score(summary, line)["rougeL"].fmeasure for summary in article["summaries"])
             for article, line in zip(articles, lines, strict=True)
         )
-        print(f"{engine}: Transformers' summary on {same} of {len(lines)}, ROUGE-L {100 * rouge:.2f}")
+        print(
+            f"{engine}: Transformers' summary on {same} of {len(lines)}, ROUGE-L {100 * rouge:.2f}"
+        )
 
 
 if __name__ == "__main__":

@@ -59,10 +59,16 @@ def test_views_of_one_storage(bare, dtype, is_zipped):
     state = {name: value.to(dtype) for name, value in reference.model.state_dict().items()}
     write({name: value.float() for name, value in state.items()}, folder)
     expected = attn.Model.load(folder).state_dict()
-    storage, views, start = torch.zeros(sum(2 * v.numel() for v in state.values()), dtype=dtype), {}, 1
+    storage, views, start = (
+        torch.zeros(sum(2 * v.numel() for v in state.values()), dtype=dtype),
+        {},
+        1,
+    )
     for name, value in state.items():
         strides = (2, 2 * len(value))[: value.ndim]
-        views[name] = torch.nn.Parameter(storage.as_strided(value.shape, strides, start).copy_(value))
+        views[name] = torch.nn.Parameter(
+            storage.as_strided(value.shape, strides, start).copy_(value)
+        )
         start += 2 * value.numel()
     write(views, folder, is_zipped, pickle_protocol=4)
     np.testing.assert_equal(attn.Model.load(folder).state_dict(), expected)

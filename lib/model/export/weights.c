@@ -8,7 +8,8 @@
 static void add_whole(struct writer *writer, const char *prefix, const char *name,
                       const struct parameter *matrix)
 {
-    writer_add_rows(writer, full_name(prefix, name).text, matrix, 0, matrix->rows, 0);
+    if (matrix) /* An encoder alone has only one. */
+        writer_add_rows(writer, full_name(prefix, name).text, matrix, 0, matrix->rows, 0);
 }
 
 /* A parameter, or where it is tied away the one that serves for it. */

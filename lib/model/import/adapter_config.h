@@ -6,7 +6,7 @@
 
 #define ADAPTER_CONFIG "adapter_config.json"
 
-attn_status check_adapter_config(json_t *config);
+attn_status check_adapter_config(json_t *object);
 
 /* Fails, naming the model that the folder's adapter was trained on. */
 attn_status refuse_lone_adapter(const struct folder *folder);
@@ -18,7 +18,7 @@ struct module_settings {
 };
 
 /* For a module of which the adapter holds factors of `stored_rank`. */
-attn_status read_module_settings(json_t *config, const char *module, int64_t stored_rank,
+attn_status read_module_settings(json_t *object, const char *module, int64_t stored_rank,
                                  struct module_settings *settings);
 
 #endif

@@ -116,7 +116,7 @@ const struct family families[] = {
      .pieces = {"sentencepiece.bpe.model", "sentencepiece.bpe.model"}},
 
     {"m2m_100", "M2M100ForConditionalGeneration", NULL, &like_bart,
-     {BART_DEFAULTS(ATTN_MODEL_SCALE_EMBEDDING),
+     {BART_DEFAULTS(ATTN_MODEL_SCALE_EMBEDDING | ATTN_MODEL_NO_OUTPUT_BIAS),
       .positions = ATTN_POSITIONS_FAIRSEQ, .activation = ATTN_ACTIVATION_RELU,
       .source_vocabulary = 128112, .start_id = 2, .end_id = 2},
      .pad_id = 1, .pieces = {"sentencepiece.bpe.model", "sentencepiece.bpe.model"}},

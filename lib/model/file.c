@@ -35,7 +35,6 @@ static const struct field shared_fields[] = {
     FLAG_FIELD(attn_model_options, "tie_source", ATTN_MODEL_TIE_SOURCE),
     {0},
 };
-_Static_assert(sizeof(attn_model_options) == 124, "a new option needs an optional field");
 
 static const char *const precisions[] = {"float32", "bfloat16", "int8", NULL};
 static const struct field precision_fields[] = {

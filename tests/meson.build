@@ -47,6 +47,7 @@ test_trials_dep = declare_dependency(
     'support/trials/decoder.c',
     'support/trials/linear.c',
     'support/trials/model.c',
+    'support/trials/requests.c',
     'support/trials/recurrent.c',
     'support/trials/trial.c',
     c_args: unsanitized,

@@ -34,7 +34,10 @@ enum attn_request_flags {
     /** Only from inside a callback: this is a further part of the request that is being called
      * back. It has that one's id and deadline, is cancelled with it, and is never refused for lack
      * of room. The request stays in the engine until all its parts are done. */
-    ATTN_REQUEST_FOLLOW_UP = 1
+    ATTN_REQUEST_FOLLOW_UP = 1,
+    /** With that, and in place of `source`: the source of the part that is being called back, which
+     * a Transformer does not encode again. */
+    ATTN_REQUEST_SAME_SOURCE = 2
 };
 
 /** One source to search for. Its arrays are copied when it is submitted. */
@@ -43,8 +46,8 @@ typedef struct attn_request {
     uint32_t flags; /**< A set of attn_request_flags. */
     /** Seconds from now after which it ends with ATTN_CANCELLED; 0 for never. */
     double timeout;
-    /** Token ids [length], with their end token. If it is NULL or empty, nothing is run and the
-     * next step gives one empty hypothesis. */
+    /** Token ids [length], with their end token, or a speech model's samples. If it is NULL or
+     * empty, nothing is run and the next step gives one empty hypothesis. */
     const attn_tensor *source;
     /** Optional: as for attn_model_translate() of a batch of one. If its `progress` gives any
      * result but 0, that cancels the request. */

@@ -122,6 +122,9 @@ typedef struct attn_model_options {
     /** From this distance on, all share a bucket; 0 (the default) is 128. @since 1.1 */
     int32_t position_distance;
     float norm_epsilon; /**< 0 (the default) is 1e-5. @since 1.1 */
+    /** Above 0 for a speech model; see <attn/audio.h>. Its encoder has `convolutions.0` and
+     * `convolutions.1` in place of `embedding`, and 1500 positions. @since 1.2 */
+    int32_t mel_bins;
 } attn_model_options;
 
 /** Sentences as integer token ids, padded with anything. The ids are used as they are given, so

@@ -59,7 +59,11 @@ enum attn_search_flags {
     ATTN_SEARCH_BREAK_LOOPS = 8,
     /** Search without those of the model's settings that libattn does not support, in place of
      * failing with ATTN_UNSUPPORTED. @since 1.2 */
-    ATTN_SEARCH_SKIP_UNSUPPORTED = 16
+    ATTN_SEARCH_SKIP_UNSUPPORTED = 16,
+    /** For a Whisper model: after the prompt, times open and close each segment, and never go back.
+     * A `score` is made of the probabilities among the tokens that are allowed, and its length
+     * penalty does not count the prompt. @since 1.2 */
+    ATTN_SEARCH_TIMES = 32
 };
 
 typedef struct attn_search_options {

@@ -68,10 +68,15 @@ attn_status attn_engine_submit(attn_engine *engine, const attn_request *request,
     REQUIRE_SET(engine);
     attn_request known = {0};
     TRY(OPTIONS_READ(&known, request));
-    REQUIRE_FLAGS(&known, flags, ATTN_REQUEST_FOLLOW_UP);
+    REQUIRE_FLAGS(&known, flags, ATTN_REQUEST_FOLLOW_UP | ATTN_REQUEST_SAME_SOURCE);
     REQUIRE(known.timeout >= 0, "timeout: %g, but must be 0 or more seconds", known.timeout);
     REQUIRE(known.done, "done: must not be NULL");
+    const struct request *same = NULL;
+    if (known.flags & ATTN_REQUEST_SAME_SOURCE) {
+        REQUIRE(!known.source, "source: must be NULL with ATTN_REQUEST_SAME_SOURCE");
+        TRY(find_same_source(engine, &same));
+    }
     struct request *created;
-    TRY(request_create(engine->model, &known, &created));
+    TRY(request_create(engine->model, &known, same, &created));
     return enqueue(engine, created, &known, id);
 }

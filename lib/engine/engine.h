@@ -16,6 +16,12 @@ struct ticket {
     enum stop_reason stopped;
 };
 
+/* Whose callback is running, on the engine's `stepper`; NULL for none. */
+struct called {
+    struct ticket *ticket;
+    const struct request *request;
+};
+
 struct attn_engine {
     const attn_model *model;
     attn_engine_options options;
@@ -29,7 +35,7 @@ struct attn_engine {
     int64_t next_stop; /* No ticket needs to be ended before this time. */
     struct request *queue, **queue_end;
     int64_t queued_rows;
-    struct ticket *called; /* Whose callback is running, on the thread `stepper`. */
+    struct called called;
     pthread_t stepper;
 
     /* The stepping thread's. */
@@ -39,11 +45,14 @@ struct attn_engine {
     bool is_ending; /* Inside end_stopped(). */
 };
 
-/* queue.c. All but the first are for the stepping thread. */
+/* queue.c. All but the first two are for the stepping thread. */
 
 /* Frees the request unless it succeeds. */
 attn_status enqueue(attn_engine *self, struct request *request, const attn_request *given,
                     int64_t *id);
+
+/* The request that is being called back on this thread, if its source is encoded. */
+attn_status find_same_source(attn_engine *self, const struct request **same);
 
 /* Counts a step, and waits for at most so long until there is a request. Returns if there is. */
 bool await_request(attn_engine *self, int64_t nanoseconds);

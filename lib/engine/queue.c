@@ -58,10 +58,23 @@ static void close_ticket(attn_engine *self, struct ticket *ticket)
 
 static attn_status find_called(attn_engine *self, const char *what, struct ticket **ticket)
 {
-    REQUIRE(self->called && pthread_equal(self->stepper, pthread_self()),
+    REQUIRE(self->called.ticket && pthread_equal(self->stepper, pthread_self()),
             "%s: only for a callback of this engine", what);
-    *ticket = self->called;
-    return self->called->stopped ? stopped_status(self->called->stopped) : ATTN_OK;
+    *ticket = self->called.ticket;
+    return (*ticket)->stopped ? stopped_status((*ticket)->stopped) : ATTN_OK;
+}
+
+attn_status find_same_source(attn_engine *self, const struct request **same)
+{
+    struct ticket *ticket;
+    lock(self);
+    attn_status status = find_called(self, "ATTN_REQUEST_SAME_SOURCE", &ticket);
+    *same = self->called.request;
+    unlock(self);
+    TRY(status);
+    REQUIRE((*same)->track && (*same)->track->is_encoded,
+            "ATTN_REQUEST_SAME_SOURCE: the request that is called back has no encoded source");
+    return ATTN_OK;
 }
 
 attn_status enqueue(attn_engine *self, struct request *request, const attn_request *given,
@@ -136,11 +149,11 @@ struct request *dequeue(attn_engine *self, struct room room, bool is_first)
     return request;
 }
 
-/* Returns the ticket that was being called before. With the lock held. */
-static struct ticket *begin_callback(attn_engine *self, struct ticket *ticket)
+/* Returns what was being called before. With the lock held. */
+static struct called begin_callback(attn_engine *self, const struct request *request)
 {
-    struct ticket *outer = self->called;
-    self->called = ticket;
+    struct called outer = self->called;
+    self->called = (struct called){request->ticket, request};
     self->stepper = pthread_self();
     return outer;
 }
@@ -149,9 +162,9 @@ void end_request(attn_engine *self, struct request *request, attn_status status,
                  attn_hypotheses *hypotheses)
 {
     struct ticket *ticket = request->ticket;
-    request->ticket = NULL;
     lock(self);
-    struct ticket *outer = begin_callback(self, ticket);
+    struct called outer = begin_callback(self, request);
+    request->ticket = NULL;
     /* Whoever the callback wakes may submit at once. An empty source's mostly starts the work. */
     if (ticket->parts == 1 && (request->rows > 0 || status != ATTN_OK))
         set_place(self, ticket, false);
@@ -175,7 +188,7 @@ void report_progress(attn_engine *self, struct request *request)
     if (!request->policy.options.progress)
         return;
     lock(self);
-    struct ticket *outer = begin_callback(self, request->ticket);
+    struct called outer = begin_callback(self, request);
     unlock(self);
     attn_status status = beam_report(&request->beam, 0);
     lock(self);
@@ -196,7 +209,7 @@ static void mark_late(attn_engine *self, int64_t now)
             ticket->stopped = STOP_LATE;
         if (!ticket->stopped)
             self->next_stop = lesser(self->next_stop, ticket->deadline);
-        else if (ticket == self->called)
+        else if (ticket == self->called.ticket)
             self->next_stop = 0;
     }
 }
@@ -205,7 +218,7 @@ static enum stop_reason reason_to_end(attn_engine *self, const struct request *r
 {
     lock(self);
     const struct ticket *ticket = request->ticket;
-    enum stop_reason reason = ticket && ticket != self->called ? ticket->stopped : STOP_NONE;
+    enum stop_reason reason = ticket && ticket != self->called.ticket ? ticket->stopped : STOP_NONE;
     unlock(self);
     return reason;
 }
@@ -219,7 +232,7 @@ static bool take_stopped(attn_engine *self, struct request **taken)
     if (is_due)
         mark_late(self, now);
     for (struct request **link = &self->queue; is_due && *link;) {
-        if ((*link)->ticket->stopped && (*link)->ticket != self->called) {
+        if ((*link)->ticket->stopped && (*link)->ticket != self->called.ticket) {
             *taken = unqueue(self, link);
             taken = &(*taken)->next;
         } else {

@@ -1,9 +1,9 @@
 #include "engine/request.h"
 
 #include "core/arithmetic.h"
-#include "core/check.h"
 #include "core/options.h"
 #include "core/tensor.h"
+#include "layers/audio/front_end.h"
 #include "model/settings/settings.h"
 #include "search/hypotheses.h"
 #include "search/rules/rules.h"
@@ -31,39 +31,58 @@ attn_status resolve_search(const attn_model *model, const attn_search_options *g
     return status;
 }
 
-static attn_status check_source(const attn_model *model, const attn_tensor *source)
+static attn_status copy_tokens(struct request *self, const attn_tensor *source)
 {
-    int32_t positions = model->options.max_positions;
-    TRY(check_tensor(source, "source", INTEGERS, 1, 1));
-    REQUIRE(!positions || width_of(source) <= positions,
-            "source: %lld tokens, but the model has %d positions; " TOO_LONG_ADVICE,
-            (long long)width_of(source), positions);
-    return check_tokens(source, "source", NULL, model->options.source_vocabulary);
-}
-
-static attn_status copy_source(struct request *self, const attn_tensor *source)
-{
-    const attn_search_options *options = &self->policy.options;
     int32_t length = (int32_t)width_of(source);
     int32_t *tokens = arena_take(&self->memory, length, sizeof *tokens);
     if (!tokens)
         return OUT_OF_MEMORY("the request");
     for (int32_t i = 0; i < length; i++)
         tokens[i] = (int32_t)integer_at(source, i);
-    self->source = (struct source){
-        .tokens = tokens,
-        .length = length,
-        .beam = options->beam,
-        .seed = options->seed,
-        .stream = options->streams ? integer_at(options->streams, 0) : stream_of(source, 0, length),
-    };
+    self->source = (struct source){.tokens = tokens,
+                                   .length = length,
+                                   .stream = stream_of(source, 0, length),
+                                   .weights_width = length};
+    return ATTN_OK;
+}
+
+/* `samples` is NULL if they have been encoded already. */
+static attn_status copy_samples(struct request *self, const attn_model *model,
+                                const json_t *settings, const attn_tensor *samples)
+{
+    struct tokens heads = {0};
+    TRY(read_alignment_heads(model, settings, &self->memory, &heads));
+    REQUIRE(heads.count <= INT32_MAX / WINDOW_STATES, "the model has too many alignment heads");
+    int32_t count = samples ? (int32_t)width_of(samples) : 0;
+    float *copy = arena_take(&self->memory, count, sizeof *copy);
+    if (!copy)
+        return OUT_OF_MEMORY("the request");
+    if (samples)
+        row_read(copy, samples, 0);
+    self->source = (struct source){.samples = copy,
+                                   .sample_count = count,
+                                   .length = WINDOW_STATES,
+                                   .heads = heads.ids,
+                                   .weights_width = (int32_t)heads.count * WINDOW_STATES};
+    return ATTN_OK;
+}
+
+static attn_status copy_source(struct request *self, const attn_model *model,
+                               const json_t *settings, const attn_tensor *source)
+{
+    const attn_search_options *options = &self->policy.options;
+    TRY(hears(model) ? copy_samples(self, model, settings, source) : copy_tokens(self, source));
+    self->source.beam = options->beam;
+    self->source.seed = options->seed;
+    if (options->streams)
+        self->source.stream = integer_at(options->streams, 0);
     return ATTN_OK;
 }
 
 /* The harmless tokens are the target's, and say nothing of a source with other ids. */
 static int32_t source_repeats(const struct request *self, const attn_model *model)
 {
-    if (!(self->policy.options.flags & ATTN_SEARCH_BREAK_LOOPS))
+    if (!(self->policy.options.flags & ATTN_SEARCH_BREAK_LOOPS) || !self->source.tokens)
         return 0;
     bool shares_ids = model->options.flags & ATTN_MODEL_TIE_SOURCE;
     return count_repeats(self->source.tokens, self->source.length,
@@ -80,8 +99,9 @@ static int64_t expected_bytes(const struct request *self, const attn_model *mode
     int64_t length =
         lesser(self->beam.limit, self->beam.forced.count + self->source.length + LONG_ANSWER);
     int64_t tokens = length + (self->rows - 1) * (is_sampling(&self->policy) ? length : OWN_TOKENS);
-    int64_t weights =
-        wants_weights(&self->policy) ? times(tokens, self->source.length * sizeof(float)) : 0;
+    int64_t weights = wants_weights(&self->policy)
+                          ? times(tokens, self->source.weights_width * (int64_t)sizeof(float))
+                          : 0;
     return plus(stepper_of(model)->track_bytes(model, self->source.length, tokens), weights);
 }
 
@@ -92,33 +112,39 @@ static attn_status start(struct request *self, const attn_model *model, const js
     TRY(resolve(model, settings, given->search, 1, &options));
     TRY(policy_start(&self->policy, &self->memory, &options, &model->rules,
                      model->options.target_vocabulary));
-    if (!given->source || width_of(given->source) == 0)
+    if (!self->like && (!given->source || width_of(given->source) == 0))
         return ATTN_OK;
     TRY(add_stored_rules(&self->policy, &self->memory, model, settings));
-    TRY(copy_source(self, given->source));
-    struct source_facts facts = {self->source.length, self->source.stream,
-                                 source_repeats(self, model)};
+    TRY(copy_source(self, model, settings, given->source));
+    struct source_facts facts = {self->source.length, self->source.heads != NULL,
+                                 self->source.stream, source_repeats(self, model)};
     TRY(beam_start(&self->beam, &self->policy, &self->memory, 0, facts));
     self->rows = options.beam;
     self->bytes = expected_bytes(self, model);
     return ATTN_OK;
 }
 
-attn_status request_create(const attn_model *model, const attn_request *given,
-                           struct request **request)
+attn_status request_create(const attn_model *model, const attn_request *args,
+                           const struct request *same, struct request **request)
 {
-    if (given->source)
-        TRY(check_source(model, given->source));
+    attn_request given = *args;
+    attn_tensor tokens;
+    if (same && same->source.tokens)
+        given.source =
+            attn_tensor_1d(&tokens, ATTN_INT32, same->source.tokens, same->source.length);
+    if (given.source)
+        TRY(check_sources(model, given.source, NULL, 1));
     struct request *self = heap_allocate(1, sizeof *self);
     if (!self)
         return OUT_OF_MEMORY("the request");
-    self->done = given->done;
-    self->user = given->user;
+    self->done = given.done;
+    self->user = given.user;
+    self->like = same ? object_retain(same->track) : NULL;
     json_t *settings = NULL;
     /* With nothing to search for and no options to check, the model's settings cannot matter. */
     attn_status status =
-        given->source || given->search ? parse_settings(model, &settings) : ATTN_OK;
-    status = status == ATTN_OK ? start(self, model, settings, given) : status;
+        given.source || given.search || same ? parse_settings(model, &settings) : ATTN_OK;
+    status = status == ATTN_OK ? start(self, model, settings, &given) : status;
     json_decref(settings);
     if (status == ATTN_OK)
         *request = self;
@@ -130,6 +156,7 @@ attn_status request_create(const attn_model *model, const attn_request *given,
 void request_free(struct request *self)
 {
     object_release(self->track);
+    object_release(self->like);
     arena_destroy(&self->memory);
     heap_free(self);
 }

@@ -22,6 +22,7 @@ struct request {
     struct policy policy;
     struct beam beam;
     struct track *track; /* From its admission on. */
+    struct track *like;  /* Until then, maybe an encoded one of the same source. */
     bool has_news;       /* It has stepped since its callbacks last heard of it. */
 };
 
@@ -29,9 +30,9 @@ struct request {
 attn_status resolve_search(const attn_model *model, const attn_search_options *given, int64_t items,
                            attn_search_options *options);
 
-/* Checks and copies all that the caller gave. */
-attn_status request_create(const attn_model *model, const attn_request *given,
-                           struct request **request);
+/* Checks and copies all that the caller gave. With `same`, the source is that one's. */
+attn_status request_create(const attn_model *model, const attn_request *args,
+                           const struct request *same, struct request **request);
 void request_free(struct request *self);
 
 /* What its search found. */

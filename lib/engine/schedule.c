@@ -54,7 +54,10 @@ static void admit(attn_engine *self)
         end = &request->next;
         take_room(&room, request);
         is_first = false;
-        request->track = stepper_of(self->model)->open(self->model, &request->source);
+        request->track =
+            stepper_of(self->model)->open(self->model, &request->source, request->like);
+        object_release(request->like);
+        request->like = NULL;
         if (!request->track)
             end_request(self, request, OUT_OF_MEMORY("the source's keys and values"), NULL);
     }

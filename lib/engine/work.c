@@ -73,7 +73,7 @@ static struct feed feed_of(struct worker *worker, const attn_model *model, struc
         tokens[i] = beam->forced.ids[beam->length + i - 1];
     struct feed feed = {request->track, {beam->rows, span, parents, tokens}, NO_MATRIX};
     if (wants_weights(&request->policy) && attends(model))
-        feed.weights = scratch_matrix(worker, tokens_in(&feed), request->source.length);
+        feed.weights = scratch_matrix(worker, tokens_in(&feed), request->source.weights_width);
     return feed;
 }
 

@@ -9,6 +9,8 @@ library_sources += files(
   'attention/tiles.c',
   'attention/tiles_backward.c',
   'attention/tiles_forward.c',
+  'audio/front_end.c',
+  'audio/log_mel.c',
   'dropout.c',
   'embedding.c',
   'linear.c',

@@ -3,19 +3,37 @@
 #include "core/options.h"
 #include "core/random.h"
 #include "core/tensor.h"
+#include "layers/audio/front_end.h"
 #include "model/model.h"
 
-static attn_status check_side(const attn_tensor *tokens, const char *name,
-                              const attn_tensor *lengths, const char *lengths_name,
-                              int64_t vocabulary, int32_t positions)
+static attn_status check_sentences(const attn_tensor *tokens, const char *name,
+                                   const attn_tensor *lengths, int64_t vocabulary,
+                                   int32_t positions)
 {
-    TRY(check_tensor(tokens, name, INTEGERS, 2, 2));
-    TRY(check_integers(lengths, lengths_name, tokens->shape[0], 0, tokens->shape[1]));
-    for (int64_t item = 0; positions && item < tokens->shape[0]; item++)
+    for (int64_t item = 0; positions && item < rows_of(tokens); item++)
         REQUIRE(sentence_length(tokens, lengths, item) <= positions,
-                "%s: sentence %lld has %d tokens, but the model has %d positions; " TOO_LONG_ADVICE,
+                "%s: sentence %lld has %d tokens, but the model has %d positions; split it, or "
+                "truncate it (--truncate, truncate=True)",
                 name, (long long)item, sentence_length(tokens, lengths, item), positions);
     return check_tokens(tokens, name, lengths, vocabulary);
+}
+
+attn_status check_sources(const attn_model *model, const attn_tensor *sources,
+                          const attn_tensor *lengths, int rank)
+{
+    REQUIRE(
+        !hears(model) || !sources || sources->type == ATTN_FLOAT32,
+        "source: a speech model takes float32 samples, not text or token ids; transcribe with it");
+    TRY(check_tensor(sources, "source", hears(model) ? FLOATS : INTEGERS, rank, rank));
+    TRY(check_integers(lengths, "source_lengths", sources->shape[0], 0, width_of(sources)));
+    if (!hears(model))
+        return check_sentences(sources, "source", lengths, model->options.source_vocabulary,
+                               model->options.max_positions);
+    for (int64_t item = 0; item < rows_of(sources); item++)
+        REQUIRE(sentence_length(sources, lengths, item) <= WINDOW_SAMPLES,
+                "source: %d samples, but the model hears at most %d, or 30 s, at a time",
+                sentence_length(sources, lengths, item), WINDOW_SAMPLES);
+    return check_samples(sources, "source", lengths);
 }
 
 attn_status check_decodes(const attn_model *model)
@@ -32,13 +50,15 @@ attn_status check_batch(const attn_model *model, const attn_batch *batch, bool w
     *known = (attn_batch){0};
     TRY(OPTIONS_READ(known, batch));
     REQUIRE_FLAGS(known, flags, 0);
-    TRY(check_side(known->source, "source", known->source_lengths, "source_lengths",
-                   model->options.source_vocabulary, model->options.max_positions));
+    TRY(check_sources(model, known->source, known->source_lengths, 2));
     if (!with_targets)
         return ATTN_OK;
     TRY(check_decodes(model));
-    TRY(check_side(known->target, "target", known->target_lengths, "target_lengths",
-                   model->options.target_vocabulary, model->options.max_positions));
+    TRY(check_tensor(known->target, "target", INTEGERS, 2, 2));
+    TRY(check_integers(known->target_lengths, "target_lengths", known->target->shape[0], 0,
+                       known->target->shape[1]));
+    TRY(check_sentences(known->target, "target", known->target_lengths,
+                        model->options.target_vocabulary, model->options.max_positions));
     REQUIRE(known->target->shape[0] == known->source->shape[0],
             "target: %lld sentences, but the source has %lld", (long long)known->target->shape[0],
             (long long)known->source->shape[0]);
@@ -53,7 +73,7 @@ int32_t start_of(const attn_model *model, const attn_batch *batch, int64_t item)
 
 int32_t sentence_length(const attn_tensor *tokens, const attn_tensor *lengths, int64_t item)
 {
-    return (int32_t)(lengths ? integer_at(lengths, item) : tokens->shape[1]);
+    return (int32_t)(lengths ? integer_at(lengths, item) : width_of(tokens));
 }
 
 int64_t stream_of(const attn_tensor *tokens, int64_t row, int64_t length)

@@ -1,5 +1,6 @@
 /* The encoder's states, for embeddings. */
 #include "core/check.h"
+#include "layers/audio/front_end.h"
 #include "model/model.h"
 
 static int64_t state_dim(const attn_model_options *o)
@@ -15,7 +16,8 @@ attn_status attn_model_encode(attn_context *context, const attn_model *model,
     attn_batch sources;
     TRY(check_batch(model, batch, false, &sources));
     REQUIRE(!is_ensemble(model), "model: an ensemble has no one encoder; encode with a member");
-    TRY(CHECK_SHAPE(states, "states", FLOATS, sources.source->shape[0], sources.source->shape[1],
+    TRY(CHECK_SHAPE(states, "states", FLOATS, sources.source->shape[0],
+                    hears(model) ? WINDOW_STATES : sources.source->shape[1],
                     state_dim(&model->options)));
     TRY(CHECK_DISJOINT(1, {.name = "states", .tensor = states}, FIELD(&sources, source),
                        FIELD(&sources, source_lengths)));

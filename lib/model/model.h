@@ -31,6 +31,11 @@ static inline const struct stepper *stepper_of(const attn_model *model)
     return model->architecture->stepper;
 }
 
+static inline bool hears(const attn_model *model)
+{
+    return model->options.mel_bins > 0;
+}
+
 /* Whether it has attention weights. An ensemble has if any member has. */
 bool attends(const attn_model *model);
 
@@ -50,13 +55,15 @@ attn_model *model_allocate(const struct architecture *architecture,
 attn_status model_describe(const attn_model_options *options, const struct token_rules *rules,
                            attn_model **model);
 
-#define TOO_LONG_ADVICE "split it, or truncate it (--truncate, truncate=True)"
-
 /* Fails for a model that is an encoder alone. */
 attn_status check_decodes(const attn_model *model);
 
 /* The token that a checked batch's target follows. */
 int32_t start_of(const attn_model *model, const attn_batch *batch, int64_t item);
+
+/* A matrix of sources with optional lengths, or with `rank` 1 a single source. */
+attn_status check_sources(const attn_model *model, const attn_tensor *sources,
+                          const attn_tensor *lengths, int rank);
 
 /* Reads the caller's batch into `known` and checks it. */
 attn_status check_batch(const attn_model *model, const attn_batch *batch, bool with_targets,

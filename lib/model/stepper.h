@@ -7,13 +7,18 @@
 #include "core/call.h"
 #include "layers/row_tokens.h"
 
-/* What is to be searched for. The tokens outlast the search. */
+/* What is to be searched for. Its arrays outlast the search. */
 struct source {
-    const int32_t *tokens;
-    int32_t length; /* At least 1. */
+    const int32_t *tokens; /* NULL for speech. */
+    const float *samples;
+    int32_t sample_count;
+    int32_t length; /* Of its states; at least 1. */
     int32_t beam;
     uint64_t seed; /* With the stream, of attention's random draws. */
     int64_t stream;
+    /* Optional: the heads whose weights are wanted apart, each as layer * heads + head. */
+    const int32_t *heads;
+    int32_t weights_width;
 };
 
 /* A source inside a model, with the states of its hypotheses. It is an object, and an
@@ -28,15 +33,16 @@ struct track {
 struct feed {
     struct track *track;
     struct row_tokens input;
-    struct matrix weights; /* Optional [tokens, source length]: receives the attention weights. */
+    struct matrix weights; /* Optional [tokens, weights_width]: receives the attention weights. */
 };
 
 /* Whatever gives up in these can be done again. */
 struct stepper {
     /* Roughly what a track takes when its hypotheses have so many tokens between them. */
     int64_t (*track_bytes)(const attn_model *model, int64_t source_length, int64_t tokens);
-    /* NULL when out of memory. */
-    struct track *(*open)(const attn_model *model, const struct source *source);
+    /* NULL when out of memory. `like` is NULL, or an encoded track of the same source. */
+    struct track *(*open)(const attn_model *model, const struct source *source,
+                          const struct track *like);
     /* Encodes tracks together. With `in_part` there is one, which may take more calls. */
     void (*encode)(struct worker *worker, const attn_model *model, struct track *const *tracks,
                    int32_t count, bool in_part);

@@ -168,6 +168,9 @@ attn_status attn_trainer_create(attn_model *model, const attn_trainer_options *o
 {
     REQUIRE_SET(model);
     REQUIRE(!is_ensemble(model), "model: an ensemble cannot be trained; train its members");
+    if (hears(model))
+        return FAIL(ATTN_UNSUPPORTED, "libattn %s cannot train or fine-tune a speech model",
+                    attn_version());
     TRY(check_float32(&model->table, "model"));
     REQUIRE(parameters_version(&model->table) > 0,
             "model: its parameters are all zero, which cannot learn; initialize them first");

@@ -9,7 +9,9 @@
 /* The product is rounded to a float, in which 0.7 times 10 is 7. Every beam gets a first step. */
 static int32_t length_limit(const struct policy *policy, int64_t source_length)
 {
-    float share = policy->options.max_length_ratio * (float)source_length;
+    float_mode callers = float_mode_enter();
+    volatile float share = policy->options.max_length_ratio * (float)source_length;
+    float_mode_restore(callers);
     int64_t limit = share < 0x1p31F ? policy->options.max_length + (int64_t)share : INT32_MAX;
     return (int32_t)greater(1, lesser(limit, policy->max_length));
 }
@@ -49,7 +51,7 @@ attn_status beam_start(struct beam *self, const struct policy *policy, struct ar
         .policy = policy,
         .memory = memory,
         .limit = length_limit(policy, greater(length, 0)),
-        .source_length = length < 0 ? INT32_MAX : (int32_t)length,
+        .source_length = length < 0 || source.has_heads ? INT32_MAX : (int32_t)length,
         .most_repeats = repeats_allowed(source.repeats),
         /* The inner mix parts these draws from those of attention, which share the seed. */
         .key = random_mix(random_mix(options->seed, UINT32_MAX), (uint64_t)stream),

@@ -13,7 +13,8 @@ struct memo {
 
 /* What the rules remember of a hypothesis, beside its tokens. */
 struct rule_state {
-    bool has_looped; /* It was turned from a loop. */
+    int32_t last_time; /* The latest token that is a time, or 0. */
+    bool has_looped;   /* It was turned from a loop. */
 };
 
 /* A token of a hypothesis. Hypotheses share their beginnings, so a step copies no history. */
@@ -80,6 +81,7 @@ struct beam {
 /* What a search knows of a source, where its options do not say. */
 struct source_facts {
     int32_t length; /* -1 if unknown. */
+    bool has_heads; /* Its weights are several heads', side by side, and are never trimmed. */
     int64_t stream;
     int32_t repeats; /* The most times that a run of its tokens comes in a row. */
 };

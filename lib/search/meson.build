@@ -13,6 +13,7 @@ library_sources += files(
   'rules/loops.c',
   'rules/repeats.c',
   'rules/rules.c',
+  'rules/times.c',
   'sample.c',
   'search.c',
   'top_k.c',

@@ -15,10 +15,11 @@ enum {
 /* The settings that can be unset, with their defaults. */
 #define SETTINGS(X)                                                                                \
     X(beam, 5)                                                                                     \
-    X(min_length, 0) X(max_length, 10) X(max_length_ratio, 2)                                      \
-        X(length_penalty, ATTN_LENGTH_AVERAGE) X(length_alpha, 1)                                  \
-            X(stopping, ATTN_STOP_BEAM_SETTLED) X(coverage_penalty, 0) X(no_repeat_ngram, 0)       \
-                X(temperature, 1) X(top_k, 0) X(top_p, 1) X(repetition_penalty, 1)
+    X(min_length, 0)                                                                               \
+    X(max_length, 10)                                                                              \
+    X(max_length_ratio, 2) X(length_penalty, ATTN_LENGTH_AVERAGE) X(length_alpha, 1)               \
+        X(stopping, ATTN_STOP_BEAM_SETTLED) X(coverage_penalty, 0) X(no_repeat_ngram, 0)           \
+            X(temperature, 1) X(top_k, 0) X(top_p, 1) X(repetition_penalty, 1)
 #define AS_DEFAULT(field, value) .field = (value),
 #define AS_UNSET(field, value) .field = ATTN_UNSET,
 #define COMPLETE(field, value)                                                                     \
@@ -139,7 +140,7 @@ attn_status check_search_options(const attn_search_options *options, int32_t ite
 {
     REQUIRE(vocabulary >= 1 && vocabulary <= MAX_WIDTH, "vocabulary: %d, but must be from 1 to %d",
             vocabulary, MAX_WIDTH);
-    REQUIRE_FLAGS(options, flags, 2 * ATTN_SEARCH_SKIP_UNSUPPORTED - 1);
+    REQUIRE_FLAGS(options, flags, 2 * ATTN_SEARCH_TIMES - 1);
     TRY(check_search_settings(options));
     REQUIRE_RANGE(options, n_best, 1, options->beam);
     REQUIRE(items >= 0 && items <= INT32_MAX / options->beam,

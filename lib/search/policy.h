@@ -37,7 +37,10 @@ struct policy {
     /* A model's own. The ids are -1 if there are none. */
     int32_t first_id, last_id, max_length;
     int32_t excluded_id; /* A token that is left out of the softmax. */
-    bool renormalizes;   /* The softmax is taken again after the rules. */
+    /* Under ATTN_SEARCH_TIMES: the first of the times, which are the last tokens, and how far on
+     * from it a hypothesis may start. Else 0. */
+    int32_t first_time_id, latest_start;
+    bool renormalizes; /* The softmax is taken again after the rules. */
 };
 
 /* Reads the caller's options. With NULL, all are unset. */

@@ -9,6 +9,7 @@
 static double penalized(const struct beam *beam, float total, int64_t length)
 {
     const attn_search_options *options = &beam->policy->options;
+    length -= options->flags & ATTN_SEARCH_TIMES ? beam->prompt_length : 0;
     if (options->length_penalty == ATTN_LENGTH_NONE)
         return total;
     double base = options->length_penalty == ATTN_LENGTH_GNMT ? (double)(5 + length) / 6
@@ -108,11 +109,13 @@ attn_status beam_finish(const struct beam *self, attn_hypotheses *results, int32
     if (!ranking.entries)
         return OUT_OF_MEMORY("the hypotheses");
     memcpy(ranking.entries, self->best.entries, (size_t)ranking.count * sizeof(struct ended));
+    float_mode callers = float_mode_enter();
     for (int32_t i = 0; i < self->rows; i++)
         (void)ranking_add(&ranking, self, self->nodes[i]);
     bool is_written = true;
     for (int32_t rank = 0; is_written && rank < ranking.count; rank++)
         is_written = write_hypothesis(results, self, item, ranking.entries[rank]);
+    float_mode_restore(callers);
     heap_free(ranking.entries);
     return is_written ? ATTN_OK : OUT_OF_MEMORY("the hypotheses");
 }

@@ -38,6 +38,7 @@ attn_status attn_search_create(const attn_search_options *options, int32_t items
     TRY(search_options_read(&known, options));
     search_options_complete(&known);
     TRY(check_search_options(&known, items, vocabulary));
+    REQUIRE(!(known.flags & ATTN_SEARCH_TIMES), "flags: only a model knows which tokens are times");
 
     attn_search *self = object_create(sizeof *self, destroy);
     if (!self)

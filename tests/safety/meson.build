@@ -20,6 +20,7 @@ foreach name, spec : {
   'arguments': {'sources': ['faults.c', 'layer_arguments.c'], 'c_args': version_script_define},
   'blas': {},
   'cancelling': {},
+  'engine_memory': {'link_args': watched},
   'float_mode': {},
   'guard_pages': {},
   'handles': {},

@@ -247,6 +247,75 @@ START_TEST(the_parts_of_a_training_of_ones_own)
 }
 END_TEST
 
+static void drop_result(void *user, attn_status status, attn_hypotheses *hypotheses)
+{
+    (void)user;
+    (void)status;
+    attn_hypotheses_free(hypotheses);
+}
+
+START_TEST(engines_and_stopping)
+{
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 1);
+    attn_model_options sizes = plain_model_options(3, 6);
+    attn_model *model = new_model(&sizes);
+    DEFAULTS(engine, options);
+    EACH_FAULT_OF_CREATING(engine, NEEDED(model), OPTIONS(options));
+    attn_engine *engine = new_engine(model, NULL);
+    DEFAULTS(search, search);
+    EACH_FAULT(
+        attn_engine_submit(NEEDED(engine),
+                           ARGS(attn_request,
+                                .flags = strikes("it follows nothing")  ? ATTN_REQUEST_FOLLOW_UP
+                                         : strikes("a flag is unknown") ? 4
+                                                                        : 0,
+                                .timeout = strikes("the timeout is NaN") ? NAN : 0,
+                                .source = ARRAY_WITH(MAY_BE_NULL | ANY_WIDTH, INTEGER_VECTOR(4, 3)),
+                                .search = OPTIONS(search), .done = NEEDED(drop_result)),
+                           NULL));
+    EACH_FAULT(attn_engine_step(NEEDED(context), NEEDED(engine), strikes("the wait is -1") ? -1 : 0,
+                                NULL));
+    note_export("attn_engine_poll(");
+    ASSERT_STATUS(attn_engine_poll(NULL), ATTN_INVALID_ARGUMENT, "engine");
+    ASSERT_STATUS(attn_engine_poll(engine), ATTN_INVALID_ARGUMENT, "callback");
+    DOES_NOTHING(attn_engine_cancel(NULL, 1));
+    GIVES_NOTHING(attn_engine_model(NULL));
+    EACH_FAULT(attn_context_set_deadline(NEEDED(context), strikes("the time is NaN") ? NAN : 0));
+    EACH_FAULT(attn_context_poll(NEEDED(context)));
+    GIVES_NOTHING(attn_context_deadline(NULL));
+    DOES_NOTHING(attn_context_set_interrupt(NULL, NULL, NULL));
+}
+END_TEST
+
+START_TEST(settings_states_and_sound)
+{
+    attn_context *context = new_context(ATTN_GEMM_AUTO, 1);
+    attn_model_options sizes = plain_model_options(3, 6);
+    attn_model *model = new_model(&sizes), *other;
+    attn_search_options search;
+    EACH_FAULT(
+        attn_search_options_unset(NEEDED(&search), strikes("size is 0") ? 0 : sizeof search));
+    EACH_FAULT(attn_model_search_options(NEEDED(model), NULL, NEEDED(&search)));
+    EACH_FAULT(attn_model_set_search(NEEDED(model), NEEDED(OPTIONS(search))));
+    EACH_FAULT(attn_model_create_like(NEEDED(model), NEEDED(OPTIONS(sizes)), NEEDED(&other)));
+    attn_model_free(other);
+    EACH_FAULT(attn_model_encode(NEEDED(context), NEEDED(model),
+                                 ARGS(attn_batch, .source = ARRAY(RANDOM_INTEGERS(0, 5, 2, 4))),
+                                 ARRAY(RANDOM(2, 4, 6))));
+    EACH_FAULT(attn_log_mel(NEEDED(context), ARRAY_WITH(ANY_WIDTH, RANDOM(500)),
+                            ARRAY_WITH(ANY_WIDTH, RANDOM(4, 8))));
+
+    const char *path = path_in(new_folder(), "model");
+    ASSERT_OK(attn_model_save(model, path));
+    attn_load_args args = {.size = sizeof args};
+    EACH_FAULT(attn_model_load_with(NEEDED(path), OPTIONS(args), NEEDED(&other)));
+    attn_model_free(other);
+    note_export("attn_model_export(");
+    ASSERT_STATUS(attn_model_export(NULL, path), ATTN_INVALID_ARGUMENT, "model");
+    ASSERT_STATUS(attn_model_export(model, NULL), ATTN_INVALID_ARGUMENT, "path");
+}
+END_TEST
+
 START_TEST(no_export_was_left_out)
 {
     if (getenv("ATTN_TEST_ONLY") || getenv("CK_FORK"))
@@ -272,5 +341,7 @@ void add_tests(void)
     add_test(models);
     add_test(trainers);
     add_test(the_parts_of_a_training_of_ones_own);
+    add_test(engines_and_stopping);
+    add_test(settings_states_and_sound);
     add_test(no_export_was_left_out);
 }

@@ -4,16 +4,16 @@ search_support = static_library(
   'toy.c',
   dependencies: [test_support_dep, attn_dep.partial_dependency(includes: true)],
 )
-foreach name : ['beam', 'loop', 'sampling', 'translate']
+foreach name : ['beam', 'engine', 'loop', 'rules', 'sampling', 'settings', 'translate']
   test(
     'search-' + name,
     executable(
       'test_' + name,
       'test_' + name + '.c',
       link_with: search_support,
-      dependencies: [test_trials_dep, attn_dep],
+      dependencies: [test_trials_dep, attn_dep, dependency('threads')],
     ),
-    suite: name in ['beam', 'translate'] ? ['search', 'threaded'] : 'search',
+    suite: name in ['beam', 'engine', 'translate'] ? ['search', 'threaded'] : 'search',
     kwargs: check_test,
   )
 endforeach

@@ -118,6 +118,7 @@ START_TEST(the_exact_rule_waits_for_a_longer_winner)
 {
     struct toy toy = {.items = 1, .vocabulary = 4, .script = short_and_long};
     attn_search_options options = toy_options(2, 1 + _i);
+    options.stopping = ATTN_STOP_BEAM_ENDED;
     attn_hypothesis early = hypothesis_of(toy_search(&toy, &options), 0, 0);
     ASSERT_TOKENS(early, 2, TOY_END);
     ASSERT_NEAR(early.score, -1.0 / 2, 0);
@@ -136,13 +137,14 @@ static float knows_by_heart(int32_t length, int32_t last, int32_t token)
     return token == (length < 5 ? 2 : TOY_END) ? -0.125F : token == TOY_END ? -8 : -16;
 }
 
-START_TEST(the_settled_rule_finishes_the_leader)
+START_TEST(the_default_rule_finishes_the_leader)
 {
     struct toy toy = {.items = 1, .vocabulary = 4, .script = knows_by_heart};
     attn_search_options options = toy_options(2, 1);
+    options.stopping = ATTN_STOP_BEAM_ENDED;
     ASSERT_TOKENS(hypothesis_of(toy_search(&toy, &options), 0, 0), 2, TOY_END);
 
-    options.stopping = ATTN_STOP_BEAM_SETTLED;
+    options = toy_options(2, 1);
     struct run *run = run_start(&toy, &options);
     while (attn_search_rows(run->search) > 0)
         run_step(run);
@@ -313,7 +315,7 @@ void add_tests(void)
     add_loop_test(a_wide_beam_is_exhaustive, 30);
     add_loop_test(threads_and_other_items_change_nothing, 4);
     add_loop_test(the_exact_rule_waits_for_a_longer_winner, 2);
-    add_test(the_settled_rule_finishes_the_leader);
+    add_test(the_default_rule_finishes_the_leader);
     add_test(the_exact_rule_stops_once_nothing_can_win);
     add_test(the_limit_cuts_off_every_beam);
     add_loop_test(the_limit_follows_the_source, 4);

@@ -20,7 +20,7 @@ static void assert_refused(const attn_search_options *options, const char *field
 
 START_TEST(bad_numbers_are_named)
 {
-    ASSERT_REFUSED(flags, 4);
+    ASSERT_REFUSED(flags, 64);
     ASSERT_REFUSED(beam, 0);
     ASSERT_REFUSED(beam, ATTN_MAX_BEAM + 1);
     ASSERT_REFUSED(n_best, 4);
@@ -39,6 +39,9 @@ START_TEST(bad_numbers_are_named)
     ASSERT_REFUSED(top_p, 0);
     ASSERT_REFUSED(top_p, 1.5F);
     ASSERT_REFUSED(attachment_dim, -1);
+    ASSERT_REFUSED(repetition_penalty, -1);
+    ASSERT_REFUSED(repetition_penalty, NAN);
+    ASSERT_REFUSED(flags, ATTN_SEARCH_TIMES);
 }
 END_TEST
 
@@ -46,6 +49,10 @@ START_TEST(bad_tensors_and_sizes_are_named)
 {
     ASSERT_REFUSED(banned, INTEGER_VECTOR(10));
     ASSERT_REFUSED(banned, FLOAT_VECTOR(1));
+    ASSERT_REFUSED(end_ids, INTEGER_VECTOR(10));
+    ASSERT_REFUSED(repeatable, INTEGER_VECTOR(-1));
+    ASSERT_REFUSED(banned_phrases, RESHAPE(INTEGER_VECTOR(1, 10), 1, 2));
+    ASSERT_REFUSED(prompts, RESHAPE(INTEGER_VECTOR(1, 2), 1, 2));
     ASSERT_REFUSED(prefixes, INTEGER_VECTOR(1, 2));
     ASSERT_REFUSED(prefixes, RESHAPE(INTEGER_VECTOR(1, 2), 1, 2));
     ASSERT_REFUSED(prefixes, RESHAPE(INTEGER_VECTOR(1, 10), 2, 1));

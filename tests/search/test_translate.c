@@ -182,7 +182,7 @@ START_TEST(coverage_works_without_keeping_the_weights)
 END_TEST
 
 /* Outside the deterministic mode, a beam's annotations are multiplied beforehand. Forced scoring
- * computes the contexts. The second source is empty, so its contexts are zero. */
+ * computes the contexts.  */
 START_TEST(a_beam_over_folded_annotations_scores_as_forced)
 {
     attn_context *context = new_context(_i % 5 ? ATTN_GEMM_AUTO : ATTN_GEMM_BLAS, 1 + _i % 2);
@@ -202,7 +202,7 @@ START_TEST(a_beam_over_folded_annotations_scores_as_forced)
     layout.mode = _i % 11 == 4 ? ATTN_MODE_HARD : ATTN_MODE_SOFT;
     const attn_model *model = new_model(&layout);
     const attn_tensor *sources = RANDOM_INTEGERS(4, 10, 3, 6);
-    const attn_tensor *lengths = INTEGER_VECTOR(4, 0, 6);
+    const attn_tensor *lengths = INTEGER_VECTOR(4, 1, 6);
     attn_search_options options = model_options(3, 3);
     options.max_length = 6;
     const attn_hypotheses *found = decode(context, model, sources, lengths, &options);

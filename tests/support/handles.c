@@ -20,6 +20,7 @@ DEFINE_KEEP(cell)
 DEFINE_KEEP(context)
 DEFINE_KEEP(decoder)
 DEFINE_KEEP(embedding)
+DEFINE_KEEP(engine)
 DEFINE_KEEP(encoder)
 DEFINE_KEEP(gradients)
 DEFINE_KEEP(hypotheses)
@@ -97,6 +98,13 @@ attn_model *new_ensemble(int32_t count, attn_model *const *models)
     attn_model *ensemble;
     ASSERT_OK(attn_model_create_ensemble(count, models, &ensemble));
     return keep_model(ensemble);
+}
+
+attn_engine *new_engine(const attn_model *model, const attn_engine_options *options)
+{
+    attn_engine *engine;
+    ASSERT_OK(attn_engine_create(model, options, &engine));
+    return keep_engine(engine);
 }
 
 attn_search *new_search(const attn_search_options *options, int32_t items, int32_t vocabulary)

@@ -20,6 +20,7 @@ attn_trainer *new_trainer(attn_model *model, const attn_trainer_options *options
 attn_trainer *new_optimizer(int32_t count, attn_parameters *const *tables,
                             const attn_trainer_options *options);
 attn_model *new_ensemble(int32_t count, attn_model *const *models);
+attn_engine *new_engine(const attn_model *model, const attn_engine_options *options);
 attn_search *new_search(const attn_search_options *options, int32_t items, int32_t vocabulary);
 attn_hypotheses *translate(attn_context *context, const attn_model *model, const attn_batch *batch,
                            const attn_search_options *options);

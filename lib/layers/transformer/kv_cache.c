@@ -24,13 +24,20 @@ int64_t kv_cache_bytes(const struct stack *decoder, int64_t source_length, int64
                  sizeof(float));
 }
 
+static struct kv_source *source_create(const struct stack *decoder, int64_t length)
+{
+    int64_t bytes = kv_cache_bytes(decoder, length, 0);
+    return bytes < PTRDIFF_MAX / 2 ? object_create(sizeof(struct kv_source) + (size_t)bytes, NULL)
+                                   : NULL;
+}
+
 bool kv_cache_start(struct kv_cache *self, const struct stack *decoder, int32_t source_length,
-                    int32_t beam)
+                    int32_t beam, const struct kv_cache *like)
 {
     *self = (struct kv_cache){
         .decoder = decoder,
         .source_length = source_length,
-        .source = heap_allocate(source_floats(decoder, source_length), sizeof(float)),
+        .source = like ? object_retain(like->source) : source_create(decoder, source_length),
         .rows = 1,
         .storage = heap_allocate(2L * beam, sizeof(struct kv_block *)),
     };
@@ -60,15 +67,15 @@ void kv_cache_destroy(struct kv_cache *self)
         heap_free(self->pool);
         self->pool = next;
     }
-    heap_free(self->source);
+    object_release(self->source);
     heap_free(self->storage);
 }
 
 struct operand source_keys(const struct kv_cache *self, int layer, int64_t head)
 {
     const struct stack *decoder = self->decoder;
-    const float *panels =
-        self->source + (layer * decoder->heads + head) * head_floats(decoder, self->source_length);
+    const float *panels = self->source->floats + (layer * decoder->heads + head) *
+                                                     head_floats(decoder, self->source_length);
     return packed_operand(panels, decoder->head_width, self->source_length);
 }
 

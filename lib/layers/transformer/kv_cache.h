@@ -15,10 +15,17 @@ struct kv_block {
     alignas(CACHE_LINE) float floats[]; /* [layers, 2, attention_width()] */
 };
 
+/* Several caches may share it. */
+struct kv_source {
+    struct object object;
+    /* For each layer and head: the keys, then the values, packed for products. */
+    alignas(CACHE_LINE) float floats[];
+};
+
 struct kv_cache {
     const struct stack *decoder;
     int32_t source_length;
-    float *source; /* For each layer and head: the keys, then the values, packed for products. */
+    struct kv_source *source;
     int32_t rows, length;
     struct kv_block **lasts, **next_lasts; /* [beam]: each row's; NULL before the first step. */
     struct kv_block *pool;
@@ -28,9 +35,10 @@ struct kv_cache {
 /* Roughly what a cache takes when its hypotheses have so many tokens between them. */
 int64_t kv_cache_bytes(const struct stack *decoder, int64_t source_length, int64_t tokens);
 
-/* Returns false when out of memory. Destroy it either way. */
+/* With `like`, it shares that one's source. Returns false when out of memory; destroy it either
+ * way. */
 bool kv_cache_start(struct kv_cache *self, const struct stack *decoder, int32_t source_length,
-                    int32_t beam);
+                    int32_t beam, const struct kv_cache *like);
 void kv_cache_destroy(struct kv_cache *self);
 
 /* A head's factors in cross-attention: scores = queries keys, and contexts = weights values. */

@@ -201,9 +201,11 @@ static void start_pass(struct worker *worker, struct sentence_pass *self)
 void run_sentences(struct worker *worker, struct sentence_pass *self)
 {
     start_pass(worker, self);
-    self->states =
-        take_lined(worker, lasting(worker, self->keep), self->sentences.rows, self->stack->width);
-    embed_tokens(self->stack, self->sentences.tokens, self->states);
+    if (self->sentences.tokens) {
+        self->states = take_lined(worker, lasting(worker, self->keep), self->sentences.rows,
+                                  self->stack->width);
+        embed_tokens(self->stack, self->sentences.tokens, self->states);
+    }
     stack_run(worker, self->stack, &self->pass, self->states, self->keep);
 }
 

@@ -41,7 +41,8 @@ struct sentence_pass {
 /* Sentences of these lengths, in scratch memory, as yet without their tokens. */
 struct sentences lay_sentences(struct worker *worker, const int32_t *lengths, int64_t count);
 
-/* Runs a pass whose fields up to `weights` are set, from its tokens. */
+/* Runs a pass whose fields up to `weights` are set: from its tokens, or else from another front
+ * end's rows in `states`. */
 void run_sentences(struct worker *worker, struct sentence_pass *self);
 
 /* Runs one sublayer of such a pass on `states`, for inference; see stack_run_part(). */

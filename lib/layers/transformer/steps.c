@@ -84,6 +84,18 @@ static struct matrix rows_of_source(const struct step *step, struct matrix m, in
     return slice_rows(m, step->starts[source], step->starts[source + 1] - step->starts[source]);
 }
 
+/* Where a head's weights go, if they are wanted. */
+static struct matrix weights_of_head(const struct step *step, int64_t index, int64_t head)
+{
+    const struct source_step *source = &step->sources[index];
+    int64_t keys = source->cache->source_length;
+    for (int64_t i = 0; source->heads && i * keys < source->weights.columns; i++) {
+        if (source->heads[i] == step->sublayer->layer * step->stack->heads + head)
+            return slice_columns(source->weights, i * keys, keys);
+    }
+    return slice_rows(step->head_weights[index], head * source->weights.rows, source->weights.rows);
+}
+
 /* All of a source's tokens attend together, so its keys and values are read once. */
 static void attend_with_head(struct worker *worker, const struct step *step, int64_t source,
                              int64_t head)
@@ -102,8 +114,7 @@ static void attend_with_head(struct worker *worker, const struct step *step, int
         worker, slice_columns(rows_of_source(step, step->contexts, source), head * width, width),
         plain(scores), source_values(cache, layer, head), NO_MATRIX, factors);
 
-    struct matrix weights =
-        slice_rows(step->head_weights[source], head * queries.rows, queries.rows);
+    struct matrix weights = weights_of_head(step, source, head);
     for (int64_t i = 0; weights.data && i < weights.rows; i++)
         kernels->scale(row_of(weights, i), row_of(scores, i), factors[i], weights.columns);
 }
@@ -139,7 +150,7 @@ static void cross_attend(struct worker *worker, struct step *step)
         int64_t tokens = step->starts[i + 1] - step->starts[i];
         cost += (tokens + READING) * source->cache->source_length * 2 * stack->head_width;
         step->head_weights[i] =
-            source->weights.data && is_aligning(stack, step->sublayer)
+            source->weights.data && !source->heads && is_aligning(stack, step->sublayer)
                 ? scratch_matrix(worker, stack->heads * tokens, source->cache->source_length)
                 : NO_MATRIX;
     }

@@ -7,7 +7,10 @@
 struct source_step {
     struct kv_cache *cache;
     struct row_tokens input;
-    struct matrix weights; /* Optional [tokens, source length]: receives the aligning weights. */
+    /* Optional [tokens, source length]: receives the aligning weights. Or, with a list of heads,
+     * those of each side by side. */
+    struct matrix weights;
+    const int32_t *heads; /* Each is layer * heads + head. */
 };
 
 /* Returns the last states of all the tokens, source after source, in scratch memory. */

@@ -59,6 +59,7 @@ static attn_status check_member(const attn_model *member, int32_t index, const a
     REQUIRE(member, "models[%d]: must not be NULL", index);
     REQUIRE(!is_ensemble(member), "models[%d]: is an ensemble itself; give its members", index);
     TRY(check_decodes(member));
+    REQUIRE(!hears(member), "models[%d]: is a speech model, and an ensemble is of text", index);
     const attn_model_options *o = &member->options;
     const attn_model_options *like = &first->options;
     REQUIRE(o->source_vocabulary == like->source_vocabulary &&

@@ -38,13 +38,16 @@ static void close_track(void *object)
         object_release(track->members[m]);
 }
 
-static struct track *open_track(const attn_model *model, const struct source *source)
+static struct track *open_track(const attn_model *model, const struct source *source,
+                                const struct track *like)
 {
     const struct ensemble *self = ensemble_of(model);
     struct ensemble_track *track = track_create(
         sizeof *track + (size_t)self->count * sizeof(struct track *), close_track, source);
     for (int32_t m = 0; track && m < self->count; m++) {
-        track->members[m] = stepper_of(self->members[m])->open(self->members[m], source);
+        track->members[m] =
+            stepper_of(self->members[m])
+                ->open(self->members[m], source, like ? member_track(like, m) : NULL);
         if (!track->members[track->count++]) {
             object_release(track);
             return NULL;

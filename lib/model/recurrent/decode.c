@@ -34,9 +34,11 @@ static void close_track(void *object)
     arena_destroy(&own(object)->memory);
 }
 
-static struct track *open_track(const attn_model *model, const struct source *source)
+static struct track *open_track(const attn_model *model, const struct source *source,
+                                const struct track *like)
 {
     (void)model;
+    (void)like;
     return track_create(sizeof(struct recurrent_track), close_track, source);
 }
 

@@ -48,7 +48,8 @@ static attn_status check_ranges(const attn_model_options *o)
     REQUIRE_RANGE(o, fixed_context, ATTN_FIXED_BOTH, ATTN_FIXED_NONE);
     REQUIRE(!o->feed_forward_dim && !o->activation && !o->decoder_heads &&
                 !o->decoder_feed_forward_dim && !o->positions && !o->max_positions &&
-                !o->position_buckets && !o->position_distance && o->norm_epsilon == 0,
+                !o->position_buckets && !o->position_distance && o->norm_epsilon == 0 &&
+                !o->mel_bins,
             "architecture: recurrent, but one of a Transformer's options is set");
     return ATTN_OK;
 }

@@ -1,4 +1,5 @@
 /* From stored settings to the bans and ends of a search. */
+#include "core/arithmetic.h"
 #include "model/settings/settings.h"
 
 struct list_reader {
@@ -64,6 +65,25 @@ static bool starts_with_added_pad(const attn_model *model)
            model->options.start_id != model->options.end_id;
 }
 
+static attn_status add_times(struct policy *policy, const json_t *settings)
+{
+    enum {
+        ONE_SECOND = 50
+    };
+    json_int_t no_times = json_integer_value(stored_value(settings, "no_timestamps_token_id"));
+    const json_t *latest = stored_value(settings, "max_initial_timestamp_index");
+    REQUIRE(no_times > policy->options.end_id && no_times > 0 && no_times + 1 < policy->vocabulary,
+            "flags: the model has no times, as its settings have no 'no_timestamps_token_id' that "
+            "fits");
+    policy->first_time_id = (int32_t)no_times + 1;
+    policy->latest_start =
+        json_is_integer(latest)
+            ? (int32_t)greater(0, lesser(json_integer_value(latest), policy->vocabulary))
+            : ONE_SECOND;
+    policy->renormalizes = true;
+    return ATTN_OK;
+}
+
 attn_status add_stored_rules(struct policy *policy, struct arena *memory, const attn_model *model,
                              const json_t *settings)
 {
@@ -73,10 +93,36 @@ attn_status add_stored_rules(struct policy *policy, struct arena *memory, const 
         (!pad || json_integer_value(pad) == model->options.start_id))
         policy->excluded_id = model->options.start_id;
     policy->renormalizes = json_is_true(stored_value(settings, "renormalize_logits"));
+    if (policy->options.flags & ATTN_SEARCH_TIMES)
+        TRY(add_times(policy, settings));
     if (json_array_size(stored_value(settings, "eos_token_id")) > 1 &&
         policy->options.end_id == model->options.end_id)
         TRY(add_list(reader, settings, "eos_token_id", &policy->ends));
     TRY(add_list(reader, settings, "suppress_tokens", &policy->banned));
     TRY(add_list(reader, settings, "begin_suppress_tokens", &policy->banned_first));
     return add_phrases(reader, settings);
+}
+
+attn_status read_alignment_heads(const attn_model *model, const json_t *settings,
+                                 struct arena *memory, struct tokens *heads)
+{
+    static const char key[] = "alignment_heads";
+    int32_t layers = model->options.decoder_layers;
+    int32_t each = model->options.decoder_heads;
+    const json_t *pairs = stored_value(settings, key);
+    bool fits = true;
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        json_int_t layer = json_integer_value(json_array_get(pair, 0));
+        json_int_t head = json_integer_value(json_array_get(pair, 1));
+        if (json_array_size(pair) != 2 || layer < 0 || head < 0)
+            return refuse_value(key, "pairs of a layer and a head");
+        /* A distilled model may still list those of its teacher. */
+        if (layer < layers && head < each && !tokens_have(heads, (int32_t)(layer * each + head)))
+            fits = fits && tokens_add(heads, memory, (int32_t)(layer * each + head));
+    }
+    bool has_none = heads->count == 0;
+    for (int32_t i = layers / 2 * each; has_none && i < layers * each; i++)
+        fits = fits && tokens_add(heads, memory, i);
+    return fits ? ATTN_OK : OUT_OF_MEMORY("the search");
 }

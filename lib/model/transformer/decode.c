@@ -11,7 +11,7 @@ struct transformer_track {
     float *states;
 };
 
-static struct transformer_track *own(struct track *track)
+static struct transformer_track *own(const struct track *track)
 {
     return (struct transformer_track *)track;
 }
@@ -27,14 +27,17 @@ static void close_track(void *object)
     heap_free(own(object)->states);
 }
 
-static struct track *open_track(const attn_model *model, const struct source *source)
+static struct track *open_track(const attn_model *model, const struct source *source,
+                                const struct track *like)
 {
     struct transformer_track *self = track_create(sizeof *self, close_track, source);
-    if (self &&
-        kv_cache_start(&self->cache, &transformer_of(model)->decoder, source->length, source->beam))
-        return &self->track;
-    object_release(self);
-    return NULL;
+    if (!self || !kv_cache_start(&self->cache, &transformer_of(model)->decoder, source->length,
+                                 source->beam, like ? &own(like)->cache : NULL)) {
+        object_release(self);
+        return NULL;
+    }
+    self->track.is_encoded = like != NULL;
+    return &self->track;
 }
 
 struct encoding {
@@ -69,11 +72,16 @@ static void project_sources(struct worker *worker, struct encoding *e, int layer
                   store_heads, e);
 }
 
-static void run_front_end(const struct encoding *e)
+static void run_front_end(struct worker *worker, const struct encoding *e)
 {
-    for (int64_t i = 0; i < e->pass.sentences.count; i++)
-        embed_tokens(e->pass.stack, e->tracks[i]->source.tokens,
-                     sentence_rows(&e->pass.sentences, e->pass.states, i));
+    for (int64_t i = 0; i < e->pass.sentences.count; i++) {
+        const struct source *source = &e->tracks[i]->source;
+        struct matrix x = sentence_rows(&e->pass.sentences, e->pass.states, i);
+        if (source->tokens)
+            embed_tokens(e->pass.stack, source->tokens, x);
+        else
+            hear(worker, &e->model->audio, source->samples, source->sample_count, x);
+    }
 }
 
 /* The parts are the encoder's sublayers, and then the projections for each of the decoder's layers.
@@ -87,7 +95,7 @@ static void encode_part(struct worker *worker, struct encoding *e, int part)
 {
     size_t mark = scratch_mark(worker);
     if (part == 0)
-        run_front_end(e);
+        run_front_end(worker, e);
     if (part < e->model->encoder.count)
         run_sentences_part(worker, &e->pass, part);
     else
@@ -141,8 +149,8 @@ static struct matrix step(struct worker *worker, const attn_model *model, const 
     const struct transformer *self = transformer_of(model);
     struct source_step *sources = scratch(worker, count, sizeof *sources);
     for (int32_t i = 0; i < count; i++)
-        sources[i] =
-            (struct source_step){&own(feeds[i].track)->cache, feeds[i].input, feeds[i].weights};
+        sources[i] = (struct source_step){&own(feeds[i].track)->cache, feeds[i].input,
+                                          feeds[i].weights, feeds[i].track->source.heads};
     struct matrix states = run_step(worker, &self->decoder, sources, count);
     matrix_scale(states, self->output_scale);
     return states;

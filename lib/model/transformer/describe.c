@@ -22,6 +22,7 @@ static const struct field fields[] = {
     NUMBER_FIELD(attn_model_options, position_buckets, FIELD_INT32),
     NUMBER_FIELD(attn_model_options, position_distance, FIELD_INT32),
     REAL_FIELD(attn_model_options, norm_epsilon, FLT_MIN, FLT_MAX),
+    OPTIONAL_FIELD(attn_model_options, "mel_bins", mel_bins, FIELD_INT32, NULL),
     FLAG_FIELD(attn_model_options, "post_norm", ATTN_MODEL_POST_NORM),
     FLAG_FIELD(attn_model_options, "rms_norm", ATTN_MODEL_RMS_NORM),
     FLAG_FIELD(attn_model_options, "embedding_norm", ATTN_MODEL_EMBEDDING_NORM),
@@ -32,6 +33,8 @@ static const struct field fields[] = {
     FLAG_FIELD(attn_model_options, "no_output_bias", ATTN_MODEL_NO_OUTPUT_BIAS),
     {0},
 };
+
+_Static_assert(sizeof(attn_model_options) == 128, "a new option needs an optional field");
 
 static void fill_in(int32_t *value, int32_t fallback)
 {
@@ -76,6 +79,7 @@ static attn_status resolve(attn_model_options *o)
     REQUIRE(o->mode == ATTN_MODE_SOFT, "mode: a Transformer's attention is soft");
     REQUIRE(o->activation != ATTN_ACTIVATION_MAXOUT,
             "activation: a Transformer's cannot be maxout");
+    REQUIRE_RANGE(o, mel_bins, 0, MAX_MEL_BINS);
     return resolve_positions(o);
 }
 
@@ -100,9 +104,11 @@ static struct positions add_positions_under(attn_model *model, const struct stac
 {
     const attn_model_options *o = &model->options;
     struct positions self = {o->positions, NULL, o->position_distance, !stack->is_decoder};
-    struct parameter_spec spec = is_relative(o->positions)
-                                     ? embedding_spec(o->position_buckets, stack->heads)
-                                     : embedding_spec(o->max_positions, stack->width);
+    struct parameter_spec spec =
+        is_relative(o->positions)
+            ? embedding_spec(o->position_buckets, stack->heads)
+            : embedding_spec(o->mel_bins && !stack->is_decoder ? WINDOW_STATES : o->max_positions,
+                             stack->width);
     spec.role = ROLE_POSITIONS;
     if (has_table)
         self.table = parameter_add(&model->table, prefix, "positions.weight", spec);
@@ -167,10 +173,15 @@ static attn_status add_stack(attn_model *model, struct stack *stack, bool is_dec
     };
     if (!stack->sublayers)
         return OUT_OF_MEMORY("the model");
-    stack->embedding = parameter_add_or_tie(
-        &model->table, prefix.text, "embedding.weight",
-        embedding_spec(is_decoder ? o->target_vocabulary : o->source_vocabulary, stack->width),
-        tied);
+    if (o->mel_bins && !is_decoder)
+        ((struct transformer *)model)->audio =
+            audio_front_end_add(&model->table, within(prefix, "convolutions.0").text,
+                                within(prefix, "convolutions.1").text, o->mel_bins, stack->width);
+    else
+        stack->embedding = parameter_add_or_tie(
+            &model->table, prefix.text, "embedding.weight",
+            embedding_spec(is_decoder ? o->target_vocabulary : o->source_vocabulary, stack->width),
+            tied);
     stack->positions = add_positions_under(model, stack, prefix.text,
                                            o->positions == ATTN_POSITIONS_LEARNED ||
                                                o->positions == ATTN_POSITIONS_RELATIVE);

@@ -38,12 +38,32 @@ static struct sentences sentences_of(struct worker *worker, const attn_tensor *t
     return self;
 }
 
+/* The encoder's pass over a checked batch, ready to run. */
+static struct sentence_pass source_pass(struct worker *worker, const struct transformer *model,
+                                        const attn_batch *batch)
+{
+    struct sentence_pass pass = {.stack = &model->encoder};
+    if (!hears(&model->model)) {
+        pass.sentences = sentences_of(worker, batch->source, batch->source_lengths);
+        return pass;
+    }
+    struct matrix samples = input_rows(worker, batch->source);
+    int32_t *lengths = scratch(worker, samples.rows, sizeof *lengths);
+    for (int64_t item = 0; item < samples.rows; item++)
+        lengths[item] = WINDOW_STATES;
+    pass.sentences = lay_sentences(worker, lengths, samples.rows);
+    pass.states = scratch_lined(worker, pass.sentences.rows, pass.stack->width);
+    for (int64_t item = 0; item < samples.rows; item++)
+        hear(worker, &model->audio, slice_rows(samples, item, 1).data,
+             sentence_length(batch->source, batch->source_lengths, item),
+             sentence_rows(&pass.sentences, pass.states, item));
+    return pass;
+}
+
 void transformer_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
                         const struct heads *states)
 {
-    struct sentence_pass pass = {.stack = &transformer_of(model)->encoder,
-                                 .sentences =
-                                     sentences_of(worker, batch->source, batch->source_lengths)};
+    struct sentence_pass pass = source_pass(worker, transformer_of(model), batch);
     run_sentences(worker, &pass);
     for (int64_t item = 0; item < pass.sentences.count; item++) {
         struct matrix rows = sentence_rows(&pass.sentences, pass.states, item);
@@ -75,7 +95,6 @@ struct forced *transformer_force(struct worker *worker, const attn_model *model,
                                  const attn_batch *batch, const struct training *training)
 {
     const struct transformer *self = transformer_of(model);
-    struct sentences sources = sentences_of(worker, batch->source, batch->source_lengths);
     struct sentences targets = sentences_of(worker, batch->target, batch->target_lengths);
     const int32_t *gold = targets.tokens;
     int32_t *previous = scratch(worker, targets.rows, sizeof *previous);
@@ -90,12 +109,13 @@ struct forced *transformer_force(struct worker *worker, const attn_model *model,
 
     struct forced_pass *pass = scratch(worker, 1, sizeof *pass);
     *pass = (struct forced_pass){
-        .encoder = {.stack = &self->encoder, .sentences = sources},
+        .encoder = source_pass(worker, self, batch),
         .decoder = {.stack = &self->decoder, .sentences = targets, .source = &pass->encoder}};
     if (training)
         prepare_training(pass, training);
-    else
-        pass->decoder.weights = scratch_matrix(worker, targets.rows, sources.longest);
+    else if (!hears(model))
+        pass->decoder.weights =
+            scratch_matrix(worker, targets.rows, pass->encoder.sentences.longest);
     run_sentences(worker, &pass->encoder);
     run_sentences(worker, &pass->decoder);
     matrix_scale(pass->decoder.states, self->output_scale);

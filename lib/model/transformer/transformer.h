@@ -2,11 +2,13 @@
 #ifndef ATTN_MODEL_TRANSFORMER_H
 #define ATTN_MODEL_TRANSFORMER_H
 
+#include "layers/audio/front_end.h"
 #include "layers/transformer/sentences.h"
 #include "model/model.h"
 
 struct transformer {
     attn_model model;
+    struct audio_front_end audio; /* A speech model's, in place of the encoder's embedding. */
     struct stack encoder, decoder;
     float output_scale;
     struct linear output;

@@ -7,6 +7,7 @@ void apply_rules(struct row *row)
     ban_tokens(row);
     ban_phrases(row);
     ban_early_ends(row);
+    order_times(row);
     break_loops(row);
     if (row->beam->policy->renormalizes)
         row_renormalize(row);

@@ -16,6 +16,9 @@ void ban_tokens(struct row *row);
 void ban_phrases(struct row *row);
 void ban_early_ends(struct row *row);
 
+/* times.c */
+void order_times(struct row *row);
+
 /* loops.c. It must know what else is banned, so it comes last. */
 void break_loops(struct row *row);
 

@@ -48,16 +48,18 @@ static double *project(const struct stream *s, struct scope scope, int32_t from,
                             s->length);
 }
 
-static double distance_term(const struct stream *s, int64_t head, int64_t offset)
+static double distance_term(const struct stream *s, struct scope layer, int64_t head,
+                            int64_t offset)
 {
-    if (s->o.positions != ATTN_POSITIONS_RELATIVE)
+    if (!s->o.position_buckets)
         return 0;
     int buckets = s->o.position_buckets / (s->is_decoder ? 1 : 2), exact = buckets / 2;
     double r = fabs((double)offset), bucket = r;
     if (r >= exact)
         bucket = fmin(buckets - 1, exact + floor((buckets - exact) * log(r / exact) /
                                                  log((double)s->o.position_distance / exact)));
-    const double *table = parameter(s->scope, "positions.weight", s->o.position_buckets * s->heads);
+    const double *table = parameter(s->o.positions == ATTN_POSITIONS_RELATIVE ? s->scope : layer,
+                                    "positions.weight", s->o.position_buckets * s->heads);
     return table[((int64_t)bucket + (offset > 0 ? buckets : 0)) * s->heads + head];
 }
 
@@ -81,7 +83,7 @@ static double *attend(const struct stream *s, struct scope scope, const double *
                 double score =
                     *affine(q + i * q_stride + at, NULL, k + j * k_stride + at, 1, width, 1);
                 score /= s->o.score == ATTN_SCORE_SCALED ? sqrt((double)width) : 1;
-                total += e[j] = exp(score + (source ? 0 : distance_term(s, head, j - i)));
+                total += e[j] = exp(score + (source ? 0 : distance_term(s, scope, head, j - i)));
             }
             for (int64_t j = 0; j < seen; j++) {
                 for (int64_t c = at; c < at + width; c++)
@@ -106,9 +108,15 @@ static double position_term(const struct stream *s, int64_t position, int64_t i)
     int64_t d = s->o.embedding_dim, sines = (d + 1) / 2;
     if (s->o.positions == ATTN_POSITIONS_LEARNED)
         return parameter(s->scope, "positions.weight", s->o.max_positions * d)[position * d + i];
+    if (s->o.positions == ATTN_POSITIONS_FAIRSEQ) {
+        int64_t half = d / 2;
+        double turn =
+            (double)(position + 2) * exp(-log(10000) * (double)(i % half) / (double)(half - 1));
+        return i < half ? sin(turn) : i < 2 * half ? cos(turn) : 0;
+    }
     double angle =
         (double)position / pow(10000, 2.0 * (double)(i < sines ? i : i - sines) / (double)d);
-    return s->o.positions == ATTN_POSITIONS_RELATIVE ? 0 : i < sines ? sin(angle) : cos(angle);
+    return s->o.position_buckets ? 0 : i < sines ? sin(angle) : cos(angle);
 }
 
 static void run_stack(struct stream *s, const double *embedding, const double *tokens,
@@ -160,9 +168,10 @@ const double *reference_transformer(struct scope scope, attn_model_options o,
               &encoder, &pair);
     for (int64_t i = 0; o.flags & ATTN_MODEL_SCALE_OUTPUT && i < pair.target_length * d; i++)
         decoder.x[i] /= sqrt((double)d);
-    return affine(o.flags & ATTN_MODEL_TIE_OUTPUT ? target
-                                                  : parameter(decoder.scope, "output.weight", size),
-                  parameter(decoder.scope, "output.bias",
-                            o.flags & ATTN_MODEL_NO_BIAS ? 0 : o.target_vocabulary),
-                  decoder.x, pair.target_length, d, o.target_vocabulary);
+    return affine(
+        o.flags & ATTN_MODEL_TIE_OUTPUT ? target : parameter(decoder.scope, "output.weight", size),
+        parameter(decoder.scope, "output.bias",
+                  o.flags & (ATTN_MODEL_NO_BIAS | ATTN_MODEL_NO_OUTPUT_BIAS) ? 0
+                                                                             : o.target_vocabulary),
+        decoder.x, pair.target_length, d, o.target_vocabulary);
 }

@@ -60,7 +60,7 @@ attn_model_options draw_transformer_options(enum scale scale)
 {
     DEFAULTS(model, o);
     o.architecture = ATTN_ARCHITECTURE_TRANSFORMER;
-    o.flags = (uint32_t)draw_integer(0, ATTN_MODEL_SCALE_OUTPUT - 1) * 2;
+    o.flags = (uint32_t)draw_integer(0, ATTN_MODEL_NO_OUTPUT_BIAS - 1) * 2;
     o.target_vocabulary = scale == LARGE ? draw_integer(250, 600) : draw_integer(4, 40);
     o.source_vocabulary =
         o.flags & ATTN_MODEL_TIE_SOURCE ? o.target_vocabulary : draw_integer(4, 40);
@@ -75,9 +75,11 @@ attn_model_options draw_transformer_options(enum scale scale)
     o.activation =
         DRAW_FROM(0, ATTN_ACTIVATION_GELU, ATTN_ACTIVATION_GELU_TANH, ATTN_ACTIVATION_SILU);
     o.score = DRAW_FROM(ATTN_SCORE_SCALED, ATTN_SCORE_DOT);
-    o.positions = draw_integer(ATTN_POSITIONS_SINUSOIDAL, ATTN_POSITIONS_RELATIVE);
+    o.positions = draw_integer(ATTN_POSITIONS_SINUSOIDAL, ATTN_POSITIONS_FAIRSEQ);
     o.max_positions = o.positions == ATTN_POSITIONS_LEARNED ? 90 : 0;
-    o.position_buckets = o.positions == ATTN_POSITIONS_RELATIVE ? draw_integer(4, 9) : 0;
+    bool is_relative =
+        o.positions == ATTN_POSITIONS_RELATIVE || o.positions == ATTN_POSITIONS_RELATIVE_BY_LAYER;
+    o.position_buckets = is_relative ? draw_integer(4, 9) : 0;
     o.position_distance = o.position_buckets ? 11 : 0;
     o.norm_epsilon = 0.05F;
     describe_case("Transformer of flags %u, width %d, %d heads, activation %d, positions %d",

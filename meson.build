@@ -32,6 +32,7 @@ subdir('lib')
 # The command needs the text library.
 text_option = get_option(get_option('tools').enabled() ? 'tools' : 'text')
 if text_option.disable_auto_if(meson.is_subproject()).allowed()
+  subdir('speech')
   subdir('text')
 endif
 
@@ -57,7 +58,7 @@ endforeach
 subdir('pkgconfig')
 install_subdir(
   'include/attn',
-  exclude_files: is_variable('attn_text_dep') ? [] : ['text.h'],
+  exclude_files: is_variable('attn_text_dep') ? [] : ['speech.h', 'text.h'],
   install_dir: get_option('includedir'),
   install_tag: 'devel',
 )

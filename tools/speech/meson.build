@@ -1,0 +1,2 @@
+transcribe_sources = files('missing.c')
+transcribe_dependencies = []

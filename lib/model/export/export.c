@@ -41,6 +41,10 @@ static attn_status find_family(const attn_model *model, const struct family **fa
     size_t size;
     const char *name = attn_model_asset(model, FAMILY_ASSET, &size);
     *family = name ? family_named(name, size) : NULL;
+    if (*family && !(*family)->model)
+        return FAIL(ATTN_UNSUPPORTED,
+                    "a %s model cannot be exported; use the folder that it came from",
+                    (*family)->name);
     if (!*family || !is_built_like(*family, &model->options))
         return FAIL(ATTN_UNSUPPORTED, "only a model that came from a pretrained folder can be "
                                       "exported: Transformers has no class for this one");

@@ -77,6 +77,31 @@ static void configure_like_bart(struct settings *config, const struct family *fa
         check_early_keys(config, o);
 }
 
+static void require_size(struct settings *config, const char *key, int32_t size)
+{
+    char advice[64];
+    (void)snprintf(advice, sizeof advice, "Whisper's is %d", size);
+    if (size_setting(config, key, size) != size)
+        refuse_setting(config, key, advice);
+}
+
+/* Transformers never scales its embeddings, whatever `scale_embedding` says. */
+static void configure_like_whisper(struct settings *config, attn_model_options *o)
+{
+    set_activation(config, "activation_function", text_setting(config, "activation_function", NULL),
+                   o);
+    require_size(config, "max_source_positions", 1500);
+}
+
+void check_preprocessor(struct settings *config, const attn_model_options *options)
+{
+    require_size(config, "sampling_rate", 16000);
+    require_size(config, "n_fft", 400);
+    require_size(config, "hop_length", 160);
+    require_size(config, "chunk_length", 30);
+    require_size(config, "feature_size", options->mel_bins);
+}
+
 static void refuse_family(struct settings *config)
 {
     char advice[256] = "choose a model of type";
@@ -113,8 +138,12 @@ const struct family *configure_family(struct settings *config, attn_model_option
     }
     options->target_vocabulary = options->source_vocabulary;
     read_flag(config, "tie_word_embeddings", options, ATTN_MODEL_TIE_OUTPUT);
-    (family->lineage->kind == LIKE_T5 ? configure_like_t5 : configure_like_bart)(config, family,
-                                                                                 options);
+    if (family->lineage->kind == LIKE_T5)
+        configure_like_t5(config, family, options);
+    else if (family->lineage->kind == LIKE_BART)
+        configure_like_bart(config, family, options);
+    else
+        configure_like_whisper(config, options);
     if (family->encoder && is_listed(setting(config, "architectures"), family->encoder)) {
         options->decoder_layers = 0;
         options->flags &= ~ATTN_MODEL_SCALE_OUTPUT;

@@ -9,4 +9,7 @@
 const struct family *configure_family(struct settings *config, attn_model_options *options,
                                       struct token_rules *rules);
 
+/* Refuses a speech model's preprocessor_config.json unless it describes our front end. */
+void check_preprocessor(struct settings *config, const attn_model_options *options);
+
 #endif

@@ -25,6 +25,8 @@ static const struct naming t5_namings[] = {
 #define LAYER "layers.#."
 static const struct naming bart_namings[] = {
     {"positions", {"embed_positions"}},
+    {"convolutions.0", {"conv1"}},
+    {"convolutions.1", {"conv2"}},
     {"embedding_norm", {"layernorm_embedding"}},
     {"self_attention.norm", {LAYER "self_attn_layer_norm"}},
     {"self_attention.input", {LAYER "self_attn.q_proj", LAYER "self_attn.k_proj", LAYER "self_attn.v_proj"}},
@@ -52,21 +54,25 @@ static const struct size_key t5_sizes[] = {
     {0},
 };
 
+#define BART_SIZES \
+    {"d_model", OPTION(embedding_dim)}, \
+    {"encoder_ffn_dim", OPTION(feed_forward_dim)}, \
+    {"decoder_ffn_dim", OPTION(decoder_feed_forward_dim)}, \
+    {"encoder_layers", OPTION(encoder_layers)}, \
+    {"decoder_layers", OPTION(decoder_layers)}, \
+    {"encoder_attention_heads", OPTION(heads)}, \
+    {"decoder_attention_heads", OPTION(decoder_heads)}, \
+    {"vocab_size", OPTION(source_vocabulary)}
+
 static const struct size_key bart_sizes[] = {
-    {"d_model", OPTION(embedding_dim)},
-    {"encoder_ffn_dim", OPTION(feed_forward_dim)},
-    {"decoder_ffn_dim", OPTION(decoder_feed_forward_dim)},
-    {"encoder_layers", OPTION(encoder_layers)},
-    {"decoder_layers", OPTION(decoder_layers)},
-    {"encoder_attention_heads", OPTION(heads)},
-    {"decoder_attention_heads", OPTION(decoder_heads)},
-    {"max_position_embeddings", OPTION(max_positions)},
-    {"vocab_size", OPTION(source_vocabulary)},
-    {0},
-};
+    BART_SIZES, {"max_position_embeddings", OPTION(max_positions)}, {0}};
+
+static const struct size_key whisper_sizes[] = {
+    BART_SIZES, {"max_target_positions", OPTION(max_positions)}, {"num_mel_bins", OPTION(mel_bins)}, {0}};
 
 static const struct lineage like_t5 = {LIKE_T5, "", t5_namings, t5_sizes};
 static const struct lineage like_bart = {LIKE_BART, "model.", bart_namings, bart_sizes};
+static const struct lineage like_whisper = {LIKE_WHISPER, "model.", bart_namings, whisper_sizes};
 
 #define TIED (ATTN_MODEL_TIE_SOURCE | ATTN_MODEL_TIE_OUTPUT)
 
@@ -125,6 +131,14 @@ const struct family families[] = {
      {BART_DEFAULTS(0), .positions = ATTN_POSITIONS_SINUSOIDAL,
       .activation = ATTN_ACTIVATION_GELU, .source_vocabulary = 50265, .start_id = 0, .end_id = 1},
      .forces_end = true, .pieces = {"spiece.model", "spiece.model"}},
+
+    {"whisper", NULL, NULL, &like_whisper,
+     {.flags = ATTN_MODEL_TIE_OUTPUT | ATTN_MODEL_NO_OUTPUT_BIAS, .positions = ATTN_POSITIONS_LEARNED,
+      .activation = ATTN_ACTIVATION_GELU, .score = ATTN_SCORE_SCALED, .embedding_dim = 384,
+      .feed_forward_dim = 1536, .decoder_feed_forward_dim = 1536, .encoder_layers = 4,
+      .decoder_layers = 4, .heads = 6, .decoder_heads = 6, .max_positions = 448, .mel_bins = 80,
+      .source_vocabulary = 51865, .start_id = 50257, .end_id = 50256},
+     .pad_id = 50256},
 
     {0},
 };

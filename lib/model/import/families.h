@@ -29,7 +29,8 @@ struct size_key {
 struct lineage {
     enum {
         LIKE_T5,
-        LIKE_BART
+        LIKE_BART,
+        LIKE_WHISPER
     } kind;
     const char *body; /* Goes before the names of all tensors but the output layer's. */
     const struct naming *namings;
@@ -38,7 +39,7 @@ struct lineage {
 
 struct family {
     const char *name;    /* Its `model_type`. */
-    const char *model;   /* Transformers' class for the whole of it. */
+    const char *model;   /* Transformers' class for the whole of it; NULL if it is not exported. */
     const char *encoder; /* And that for its encoder alone, or NULL. */
     const struct lineage *lineage;
     attn_model_options defaults; /* What a config.json with no other key means. */

@@ -20,6 +20,22 @@ bool is_folder(const char *path)
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
+static attn_status check_front_end(const struct folder *folder, const attn_model_options *options)
+{
+    static const char name[] = "preprocessor_config.json";
+    if (!folder_has(folder, name))
+        return ATTN_OK;
+    json_t *object = NULL;
+    attn_status status = read_json(folder, name, &object);
+    if (status == ATTN_OK) {
+        struct settings config = {object, ATTN_OK};
+        check_preprocessor(&config, options);
+        status = blame_file(folder, name, config.status);
+    }
+    json_decref(object);
+    return status;
+}
+
 static attn_status configure(struct pretrained *self, attn_model_options *options,
                              struct token_rules *rules)
 {
@@ -27,7 +43,11 @@ static attn_status configure(struct pretrained *self, attn_model_options *option
     struct settings config = {folder->config, ATTN_OK};
     self->family = configure_family(&config, options, rules);
     TRY(blame_file(folder, "config.json", config.status));
-    return read_special_tokens(folder, options, rules);
+    TRY(read_special_tokens(folder, options, rules));
+    if (options->mel_bins == 0)
+        return ATTN_OK;
+    *rules = (struct token_rules){0}; /* A transcription's prompt and masks take their place. */
+    return check_front_end(folder, options);
 }
 
 static attn_status carry_file(const struct folder *folder, const char *name, const char *asset,

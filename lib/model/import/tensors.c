@@ -83,7 +83,7 @@ static void find_embeddings(struct pretrained *self, const attn_model_options *o
                                  either(adapted, find(self, SOURCE_NAME)));
     struct found target = either(adapter_replacement(&self->adapter, TARGET_NAME),
                                  either(adapted, find(self, TARGET_NAME)));
-    struct found head = find(self, OUTPUT_NAME);
+    struct found head = find(self, options->mel_bins ? "proj_out.weight" : OUTPUT_NAME);
     struct found shared = shares ? either(find(self, SHARED_NAME), source) : none;
     self->target_embedding = either(either(target, shared), is_tied ? head : none);
     self->source_embedding = either(either(source, shared), shares ? self->target_embedding : none);
@@ -95,7 +95,7 @@ attn_status survey_tensors(struct pretrained *self, attn_model_options *options)
     find_embeddings(self, options);
     if (!self->target_embedding.stored)
         return missing(self, options->flags & ATTN_MODEL_TIE_SOURCE ? SHARED_NAME : TARGET_NAME);
-    if (!self->source_embedding.stored)
+    if (!self->source_embedding.stored && !options->mel_bins)
         return missing(self, SOURCE_NAME);
     if (!self->output.stored && options->decoder_layers > 0)
         return missing(self, OUTPUT_NAME);
@@ -106,7 +106,7 @@ attn_status survey_tensors(struct pretrained *self, attn_model_options *options)
             (int32_t)grown.stored->view.shape[0];
 
     TRY(tie_if_equal(self, options, ATTN_MODEL_TIE_OUTPUT, self->output, OUTPUT_NAME));
-    if (options->source_vocabulary == options->target_vocabulary)
+    if (self->source_embedding.stored && options->source_vocabulary == options->target_vocabulary)
         TRY(tie_if_equal(self, options, ATTN_MODEL_TIE_SOURCE, self->source_embedding,
                          SOURCE_NAME));
     /* Where the sinusoids were saved, Transformers uses them as they are, rounded or trained. */
@@ -117,7 +117,7 @@ attn_status survey_tensors(struct pretrained *self, attn_model_options *options)
     return ATTN_OK;
 }
 
-/* A parameter's tensors. It stays zero if it has none. */
+/* A parameter's tensors. A part that has none stays zero. */
 struct sources {
     struct counterpart theirs;
     struct found parts[MAX_PARTS];
@@ -133,9 +133,9 @@ static attn_status locate(const struct pretrained *self, const attn_model *model
                             : strcmp(name, TARGET_NAME) == 0 ? self->target_embedding
                             : strcmp(name, OUTPUT_NAME) == 0 ? self->output
                                                              : find(self, name);
-        if (!sources->parts[i].stored && strcmp(name, OUTPUT_BIAS_NAME) == 0)
-            sources->theirs.count = 0;
-        else if (!sources->parts[i].stored)
+        bool is_optional = strcmp(name, OUTPUT_BIAS_NAME) == 0 ||
+                           (model->options.mel_bins && strstr(name, "k_proj.bias"));
+        if (!sources->parts[i].stored && !is_optional)
             return missing(self, name);
     }
     return ATTN_OK;
@@ -225,8 +225,10 @@ static attn_status visit_parts(const struct pretrained *self, attn_model *model,
         const struct entry *entry = &model->table.entries[i];
         struct sources sources;
         TRY(locate(self, model, entry->name, &sources));
-        for (int part = 0; part < sources.theirs.count; part++)
-            TRY(visit(self, &sources, part, entry->parameter));
+        for (int part = 0; part < sources.theirs.count; part++) {
+            if (sources.parts[part].stored)
+                TRY(visit(self, &sources, part, entry->parameter));
+        }
     }
     return ATTN_OK;
 }

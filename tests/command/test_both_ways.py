@@ -75,3 +75,11 @@ def test_a_model_that_is_no_reverse_is_refused(attn, align, model, unseen, tmp_p
     blind, flags = tmp_path / "blind", Corpus(tmp_path, unseen).flags
     attn.run("train", *flags, "--model", blind, *TINY, "--updates", 1, "--attention", "none")
     assert "reverse model has no attention" in align(unseen, models=(model, blind), status=1).err
+
+
+def test_a_long_pair_shares_its_questions_and_keeps_its_links(align):
+    """Past the number of questions, the spelling and the order still find each name."""
+    names = [f"Q{i * 7919 % 1000:03}z{i}" for i in range(120)]
+    (line,) = align([(" ".join(names), " ".join(names))]).lines
+    found = links_of(line)
+    assert len(found & {(i, i) for i in range(120)}) >= 0.8 * len(found) > 40

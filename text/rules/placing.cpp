@@ -171,7 +171,7 @@ void Placer::enclose(const Literal &open, const Literal &close, size_t &first, s
     constexpr double threshold = 0.4;
     constexpr double sure = 0.7;
     auto [inside, outside] = source.at({open.span.end, close.span.begin});
-    if (inside == outside || (inside == 0 && outside >= source.marks))
+    if (inside >= std::min(outside, source.marks) || (inside == 0 && outside >= source.marks))
         return;
     double most = -1;
     double gain = 0;

@@ -19,13 +19,15 @@ size_t wordy_end(const Line &line)
 
 // What ICU is shown: a unit for each character. Markup passes for a word, and a closing tag for a
 // bracket. ICU ends no sentence before a small letter, so a line that has no capitals is given
-// some. Nor does it take a line break for a space.
+// some. Nor does it take a line break for a space, or a dash for the start of an item or a speech.
 std::u16string disguised(const Line &line, const std::vector<Markup> &markup)
 {
     std::u16string text;
     bool has_capitals = false;
     for (const Character &each : line) {
         UChar32 code = is_space(each.code) ? ' ' : each.code;
+        if (u_charType(code) == U_DASH_PUNCTUATION && !text.empty() && text.back() == ' ')
+            code = '*';
         if (code > 0xffff)
             code = is_wordy(code) ? 0x4e00 : '*';
         text += static_cast<char16_t>(code);

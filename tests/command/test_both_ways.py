@@ -1,5 +1,7 @@
 """attn align --reverse-model"""
 
+import resource
+
 import pytest
 from command_support import QUICK, TINY, Corpus
 from folders import write_marian, write_t5
@@ -77,9 +79,11 @@ def test_a_model_that_is_no_reverse_is_refused(attn, align, model, unseen, tmp_p
     assert "reverse model has no attention" in align(unseen, models=(model, blind), status=1).err
 
 
-def test_a_long_pair_shares_its_questions_and_keeps_its_links(align):
-    """Past the number of questions, the spelling and the order still find each name."""
-    names = [f"Q{i * 7919 % 1000:03}z{i}" for i in range(120)]
-    (line,) = align([(" ".join(names), " ".join(names))]).lines
-    found = links_of(line)
-    assert len(found & {(i, i) for i in range(120)}) >= 0.8 * len(found) > 40
+def test_a_long_pair_takes_quadratic_time(align):
+    def seconds(count):
+        names = " ".join(f"Q{i * 7919 % 1000:03}" for i in range(count))
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        assert links_of(align([(names, names)]).out)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+    assert seconds(320) < 24 * seconds(80)

@@ -6,7 +6,7 @@ import resource
 
 import pytest
 from command_support import TINY, Corpus, text_of
-from folders import write_marian
+from test_markup import roomy_marian
 
 WHOLE = [
     "Sie kommt am 9. Oktober nach Bonn.",
@@ -35,7 +35,7 @@ TWO = [
 
 @pytest.fixture(scope="module")
 def marian(tmp_path_factory):
-    return write_marian(tmp_path_factory.mktemp("marian"))
+    return roomy_marian(tmp_path_factory.mktemp("marian"))
 
 
 @pytest.fixture

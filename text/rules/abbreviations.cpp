@@ -41,9 +41,11 @@ constexpr Language languages[Languages().size()] = {
 };
 
 // These always stand before something.
-constexpr std::string_view titles = " mr mrs ms messrs dr prof st mt ft jr sr sra srta sig dott mme "
-                                    "mlle mm hr fr gen gov sen rep rev capt col lt sgt nr ";
-constexpr std::string_view connectives = " vs cf ca av approx e.g i.e bzw z.b d.h u.a vgl sog p.ej ";
+constexpr std::string_view titles =
+    " mr mrs ms messrs dr prof st mt ft jr sr sra srta sig dott mme "
+    "mlle mm hr fr gen gov sen rep rev capt col lt sgt nr ";
+constexpr std::string_view connectives =
+    " vs cf ca av approx e.g i.e bzw z.b d.h u.a vgl sog p.ej ";
 
 std::string lowered(Line word)
 {

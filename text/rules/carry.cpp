@@ -23,28 +23,6 @@ std::string_view neighbour(std::string_view text, const Tokens &tokens, size_t a
     return {};
 }
 
-// An unknown token has no text. While edits are planned it has a letter, so as to be part of a
-// word.
-void show_unknown(Spelling &translation, int32_t fixed, int32_t unknown_id)
-{
-    constexpr std::string_view letter = "\u00aa";
-    std::string text;
-    int32_t done = 0;
-    for (size_t row = 0; row < translation.tokens.size(); row++) {
-        Span &span = translation.tokens.spans[row];
-        int32_t shift = static_cast<int32_t>(text.size()) - done;
-        bool is_shown =
-            translation.tokens.ids[row] == unknown_id && span.empty() && span.end >= fixed;
-        if (is_shown) {
-            text.append(Span{done, span.end}.of(translation.text)).append(letter);
-            done = span.end;
-            translation.tokens.textual[row] = true;
-        }
-        span = {span.begin + shift, span.end + static_cast<int32_t>(text.size()) - done};
-    }
-    translation.text = text + translation.text.substr(done);
-}
-
 // The edits that a translation needs, as they are found.
 class Plan
 {
@@ -194,42 +172,6 @@ std::vector<Edit> Plan::finish()
         edit.literal = next++;
     }
     return std::move(edits);
-}
-
-// The edits are in order. A token that starts with the space before an insertion loses that space.
-std::vector<Copy> make_edits(const std::vector<Edit> &edits, Spelling &translation)
-{
-    std::vector<Copy> copies;
-    std::vector<Span> &spans = translation.tokens.spans;
-    const std::vector<Span> old = spans;
-    std::string text;
-    int32_t done = 0;
-    for (const Edit &edit : edits) {
-        poll();
-        text += Span{done, edit.replaced.begin}.of(translation.text);
-        bool is_spaced = !text.empty() && text.back() == ' ';
-        text += edit.space_before && !is_spaced ? " " : "";
-        auto begin = static_cast<int32_t>(text.size());
-        text += edit.literal ? edit.literal->text : "";
-        auto end = static_cast<int32_t>(text.size());
-        if (edit.literal)
-            copies.push_back({edit.literal->span, {begin, end}});
-        text += edit.space_after ? " " : "";
-        done = edit.replaced.end;
-        int32_t shift = static_cast<int32_t>(text.size()) - done;
-        // The first of the tokens that are replaced takes the whole literal.
-        for (size_t i = 0; i < spans.size(); i++) {
-            bool is_first = old[i].begin <= edit.replaced.begin && old[i].end > edit.replaced.begin;
-            if (is_first && !edit.replaced.empty())
-                spans[i].end = std::max(old[i].end + shift, end);
-            else if (old[i].end > done || old[i].begin >= done)
-                spans[i] = {std::max(old[i].begin, done) + shift, old[i].end + shift};
-            else if (old[i].end > edit.replaced.begin)
-                spans[i] = {end, end};
-        }
-    }
-    translation.text = text + translation.text.substr(done);
-    return copies;
 }
 
 // The bytes that later tokens cannot change the meaning of. A literal may go before the last marks,

@@ -7,10 +7,6 @@
 namespace attn
 {
 
-struct Copy {
-    Span source, target;
-};
-
 struct Carried {
     std::vector<Copy> copies;
     std::vector<Span> lost;

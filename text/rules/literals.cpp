@@ -17,6 +17,7 @@ struct Run {
     bool is_lost = false;
     bool is_tag = false, is_positional = false;
     int depth = 0;
+    bool is_field = false;
 };
 
 // A space beyond either end.
@@ -99,8 +100,8 @@ std::vector<Run> find_runs(const Line &line, const std::vector<bool> &unseen,
         size_t limit = next == markup.end() ? line.size() : next->first;
         if (first == limit) {
             end = next->end;
-            runs.push_back(
-                {first, end, false, next->kind == markup_tag, next->is_positional, next->depth});
+            runs.push_back({first, end, false, next->kind == markup_tag, next->is_positional,
+                            next->depth, next->kind == markup_placeholder});
             ++next;
             continue;
         }
@@ -118,6 +119,10 @@ bool are_one(const Line &line, const Run &left, const Run &right)
         return left.is_lost && right.is_lost && left.end == right.first;
     if (left.depth < 0 ? right.depth >= 0 : right.depth > 0 && left.end < right.first)
         return false;
+    bool have_joint = right.first == left.end + 1 && !is_wordy(line[left.end].code) &&
+                      left.is_field && right.is_field; // As in "%H:%M".
+    if (have_joint)
+        return true;
     bool are_words = u_isalpha(line[left.end - 1].code) && u_isalpha(line[right.first].code);
     return all_of(line, left.end, right.first,
                   [&](UChar32 code) { return are_words ? !is_wordy(code) : is_space(code); });

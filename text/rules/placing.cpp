@@ -46,6 +46,14 @@ struct Side {
         return overlapping(words, span, [](const Word &word) { return word.span; });
     }
 
+    // The number of words before a literal, and the first word after it. A token that starts with
+    // a space spans whatever was taken out after that space.
+    std::pair<size_t, size_t> around(const Literal &literal) const
+    {
+        auto [before, after] = at(literal.span);
+        return {before, after - (after > before && words[after - 1].span.end > literal.span.end)};
+    }
+
     Words words;
     size_t marks; // Where the punctuation starts that ends the words.
 };
@@ -144,7 +152,7 @@ size_t Placer::gap_of(const Literal &literal)
 {
     constexpr double loose = 0.25; // What the other neighbour counts, beside one that is bound.
     const Words &words = target.words;
-    auto [before, after] = source.at(literal.span);
+    auto [before, after] = source.around(literal);
     if (before == 0 || words.empty())
         return 0;
     if (after >= source.marks)
@@ -170,7 +178,7 @@ void Placer::enclose(const Literal &open, const Literal &close, size_t &first, s
 {
     constexpr double threshold = 0.4;
     constexpr double sure = 0.7;
-    auto [inside, outside] = source.at({open.span.end, close.span.begin});
+    auto [inside, outside] = std::pair(source.around(open).second, source.around(close).first);
     if (inside >= std::min(outside, source.marks) || (inside == 0 && outside >= source.marks))
         return;
     double most = -1;
@@ -221,9 +229,13 @@ std::vector<Edit> Placer::place(const Literals &literals, int32_t fixed)
 {
     std::vector<size_t> gaps;
     std::vector<size_t> tags;
+    // An argument that is one with half of a pair binds the order of the others to the tags'.
+    bool is_bound = std::any_of(literals.begin(), literals.end(), [](const Literal *each) {
+        return each->is_positional && each->depth;
+    });
     for (const Literal *literal : literals) {
         poll();
-        if (literal->is_tag)
+        if (literal->is_tag || (is_bound && literal->is_positional))
             tags.push_back(gaps.size());
         gaps.push_back(gap_of(*literal));
     }
@@ -232,7 +244,8 @@ std::vector<Edit> Placer::place(const Literals &literals, int32_t fixed)
         poll();
         enclose(*literals[open], *literals[close], gaps[open], gaps[close]);
     }
-    bool are_free = !fixed && tags.size() == 2 * pairs.size() && nest_alike(pairs, gaps);
+    bool are_free =
+        !fixed && !is_bound && tags.size() == 2 * pairs.size() && nest_alike(pairs, gaps);
     std::vector<size_t> ordered(tags.size());
     std::transform(tags.begin(), tags.end(), ordered.begin(), [&](size_t i) { return gaps[i]; });
     std::sort(ordered.begin(), ordered.end());
@@ -264,8 +277,8 @@ bool any_is_inner(const Literals &literals, const Original &original)
 {
     Side source(original.text, original.tokens);
     return std::any_of(literals.begin(), literals.end(), [&](const Literal *literal) {
-        auto [before, after] = source.at(literal->span);
-        return before > 0 && after < source.marks;
+        size_t after = source.around(*literal).second;
+        return after > 0 && after < source.marks;
     });
 }
 

@@ -2,7 +2,7 @@
 #ifndef TEXT_RULES_PLACING_H
 #define TEXT_RULES_PLACING_H
 
-#include "rules/literals.h"
+#include "rules/edits.h"
 #include "rules/words.h"
 
 namespace attn
@@ -13,13 +13,6 @@ struct Original {
     std::string_view text;
     const Tokens &tokens;
     const std::vector<Literal> &literals;
-};
-
-// A literal in place of a span of the translation, which is empty for an insertion.
-struct Edit {
-    Span replaced;
-    const Literal *literal; // NULL takes the span out.
-    bool space_before = false, space_after = false;
 };
 
 // The source's tokens that overlap a span.

@@ -93,6 +93,12 @@ void append_stand_in(Line &result, const std::string &name, const Line &line, co
 
 } // namespace
 
+bool can_read_stand_ins(const Tokenizer &tokenizer)
+{
+    std::vector<int32_t> ids = tokenizer.encode(characters_of("X1 0123456789")).ids;
+    return std::count(ids.begin(), ids.end(), tokenizer.unknown_id()) == 0;
+}
+
 std::vector<Literal> put_stand_ins(Line &line, std::vector<Markup> &markup)
 {
     std::vector<Literal> literals;

@@ -4,9 +4,12 @@
 #define TEXT_RULES_STAND_INS_H
 
 #include "rules/literals.h"
+#include "tokens/tokenizer.h"
 
 namespace attn
 {
+
+bool can_read_stand_ins(const Tokenizer &tokenizer);
 
 // Replaces the markup that is a word, and leaves the rest in `markup`, at its new places.
 std::vector<Literal> put_stand_ins(Line &line, std::vector<Markup> &markup);

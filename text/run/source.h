@@ -44,8 +44,10 @@ class Sentences
 
   private:
     Line line_of(Span span) const;
-    bool translates_numbers() const;
     Sentence read(Part part) const;
+
+    // sentence.cpp
+    bool translates_numbers() const;
     Sentence read(const Line &written) const;
     void take_out(Sentence &sentence, Line &line, std::vector<Markup> markup) const;
     void note_unknown(Sentence &sentence, const Line &line) const;
@@ -56,6 +58,8 @@ class Sentences
     const Lead &lead;
     Reading reading; // With the stored choices in place of ATTN_TEXT_AUTO.
     std::string_view text;
+    Span whole;
+    bool keeps_margins;
     Cutter cutter;
     bool is_first = true;
 };

@@ -26,7 +26,8 @@ static bool starts_url(Text text)
     Text domain = host.substr(host.rfind('.') + 1);
     bool has_path =
         domain.size() >= 2 && is_at(domain, 0, LETTERS) && is_at(text, host.size(), "/");
-    return starts_with(host, "www.") || is_among(" com org net edu gov io info dev eu uk fr ru cn jp ", domain) || has_path;
+    return starts_with(host, "www.") ||
+           is_among(" com org net edu gov io info dev eu uk fr ru cn jp ", domain) || has_path;
 }
 
 // Punctuation at its end is the sentence's, as is a bracket that it did not open. Text that is

@@ -1,16 +1,26 @@
 // The exported functions. Each checks its pointers, and lets no exception out.
 #include "base/structs.h"
 #include "run/call.h"
+#include "run/request.h"
 
 using namespace attn;
+
+// The caller may be inside a callback of other work, whose end is not this call's.
+template <typename Work> static attn_status with(const attn_translator *translator, Work work)
+{
+    Unwatched apart;
+    return guarded([&] {
+        require(translator, "translator: must not be NULL");
+        work();
+    });
+}
 
 // Runs `make`, and hands over the results that it returns.
 template <typename Make>
 static attn_status give_results(const attn_translator *translator, attn_text_results **results,
                                 Make make)
 {
-    return guarded([&] {
-        require(translator, "translator: must not be NULL");
+    return with(translator, [&] {
         require(results, "results: must not be NULL");
         *results = std::make_unique<attn_text_results>(make()).release();
     });
@@ -30,6 +40,7 @@ const char *attn_text_last_error(void)
 
 attn_status attn_translator_load(const char *path, attn_translator **translator)
 {
+    Unwatched apart;
     return guarded([&] {
         require(translator, "translator: must not be NULL");
         attn_model *loaded = nullptr;
@@ -45,6 +56,7 @@ attn_status attn_translator_load(const char *path, attn_translator **translator)
 
 attn_status attn_translator_create(const attn_model *model, attn_translator **translator)
 {
+    Unwatched apart;
     return guarded([&] {
         require(translator, "translator: must not be NULL");
         *translator = std::make_unique<attn_translator>(model).release();
@@ -53,7 +65,7 @@ attn_status attn_translator_create(const attn_model *model, attn_translator **tr
 
 void attn_translator_free(attn_translator *translator)
 {
-    delete translator;
+    Release()(translator);
 }
 
 attn_status attn_text_options_init(attn_text_options *options, size_t size)
@@ -64,9 +76,58 @@ attn_status attn_text_options_init(attn_text_options *options, size_t size)
 attn_status attn_text_search_options(const attn_translator *translator,
                                      attn_search_options *options, size_t size)
 {
-    return guarded([&] {
-        require(translator, "translator: must not be NULL");
-        write_struct(options, size, default_search(*translator), "options");
+    return with(translator, [&] { write_struct(options, size, unset_search(), "options"); });
+}
+
+attn_status attn_text_resolve_search(const attn_translator *translator,
+                                     const attn_text_options *options, attn_search_options *search)
+{
+    return with(translator, [&] {
+        require(search, "search: must not be NULL");
+        attn_search_options known = read_struct(search, unset_search(), "search");
+        resolve(known, *translator, Settings(*translator, options));
+        write_struct(search, search->size, known, "search");
+    });
+}
+
+attn_status attn_text_generates(const attn_translator *translator, const attn_text_options *options,
+                                int32_t *generates)
+{
+    return with(translator, [&] {
+        require(generates, "generates: must not be NULL");
+        *generates = Settings(*translator, options).generates;
+    });
+}
+
+const char *attn_text_language(const attn_translator *translator, int32_t side, int32_t index)
+{
+    if (!translator || (side != ATTN_TEXT_SOURCE && side != ATTN_TEXT_TARGET))
+        return nullptr;
+    const std::vector<Language> &languages = translator->pretrained.languages[side];
+    bool exists = index >= 0 && static_cast<size_t>(index) < languages.size();
+    return exists ? languages[index].code.c_str() : nullptr;
+}
+
+attn_status attn_text_submit(attn_engine *engine, const attn_translator *translator,
+                             const attn_text_request *request, int64_t *id)
+{
+    return with(translator, [&] {
+        require(engine && request, "engine and request: must not be NULL");
+        require(attn_engine_model(engine) == translator->model.get(),
+                "engine: its model is not the translator's");
+        attn_text_request known = read_struct(request, attn_text_request{}, "request");
+        require(!known.flags, "request: no flags are defined");
+        require(known.done, "done: must not be NULL");
+        require(known.source || !known.source_size, "source: must not be NULL");
+        require(known.target || !known.target_size, "target: must not be NULL");
+        require(std::max(known.source_size, known.target_size) < size_t{256} << 20,
+                "source and target: must be shorter than 256 MiB");
+        Settings settings(*translator, known.options);
+        require_runnable(*translator, settings);
+        auto plan = std::make_shared<const Plan>(*translator, settings, 1, known.target_size);
+        int64_t number = submit(engine, std::move(plan), known, -1);
+        if (id)
+            *id = number;
     });
 }
 
@@ -119,7 +180,9 @@ attn_status attn_text_detokenize(const attn_translator *translator, int32_t side
                                                          " is outside the vocabulary of " +
                                                          std::to_string(tokenizer.size()));
         Result result;
-        tokenizer.spell(result.target, tokens, count, false);
+        tokenizer.spell(result.target, tokens, count, false, Settings(*translator, nullptr).generates);
+        if (std::count(tokens, tokens + count, tokenizer.unknown_id()))
+            result.flags = ATTN_TEXT_UNKNOWN;
         return single(std::move(result));
     });
 }
@@ -128,7 +191,7 @@ const char *attn_text_piece(const attn_translator *translator, int32_t side, int
 {
     if (!translator || (side != ATTN_TEXT_SOURCE && side != ATTN_TEXT_TARGET))
         return nullptr;
-    const Tokenizer *tokenizer = translator->tokenizers[side].get();
+    const Tokenizer *tokenizer = translator->pretrained.tokenizers[side].get();
     bool exists = tokenizer && token >= 0 && token < tokenizer->size();
     return exists ? tokenizer->name(token).c_str() : nullptr;
 }

@@ -2,35 +2,17 @@ if not add_languages('cpp', native: false, required: text_option)
   subdir_done()
 endif
 text_dependencies = [
-  dependency('sentencepiece', include_type: 'system', required: text_option),
   dependency('icu-uc', version: '>=69', include_type: 'system', required: text_option),
   dependency('jansson', version: '>=2.14', required: text_option),
 ]
-foreach each : text_dependencies
+sentencepiece_dep = dependency('sentencepiece', include_type: 'system', required: text_option)
+foreach each : text_dependencies + sentencepiece_dep
   if not each.found()
     subdir_done()
   endif
 endforeach
 
-# SentencePiece 0.2.3 has Abseil in its headers, but not in its pkg-config file.
-if meson.get_compiler('cpp').has_type(
-  'absl::Status',
-  prefix: '#include <sentencepiece_processor.h>',
-  args: '-std=c++17',
-  dependencies: text_dependencies,
-)
-  text_dependencies += dependency('absl_status', include_type: 'system')
-endif
-
 text_args = ['-DU_SHOW_CPLUSPLUS_API=0', '-Wno-missing-field-initializers']
-if meson.get_compiler('cpp').has_type(
-  'sentencepiece::ImmutableSentencePieceText',
-  prefix: '#include <sentencepiece_processor.h>',
-  args: '-std=c++17',
-  dependencies: text_dependencies,
-)
-  text_args += '-DENCODES_INTO_MESSAGE'
-endif
 
 # Little time is spent here, so -O3 would only make the library larger.
 text_build = {
@@ -82,4 +64,16 @@ else
 endif
 meson.override_dependency('attn-text', attn_text_dep)
 
+# Only learning a tokenizer takes SentencePiece. Its 0.2.3 has Abseil in its headers, but not in its
+# pkg-config file.
+text_dependencies += sentencepiece_dep
+if meson.get_compiler('cpp').has_type(
+  'absl::Status',
+  prefix: '#include <sentencepiece_processor.h>',
+  args: '-std=c++17',
+  dependencies: sentencepiece_dep,
+)
+  text_dependencies += dependency('absl_status', include_type: 'system')
+endif
+text_build += {'dependencies': text_dependencies}
 subdir('learn')

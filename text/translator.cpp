@@ -1,5 +1,7 @@
 #include "translator.h"
 
+#include <algorithm>
+
 #include "base/failure.h"
 
 using namespace attn;
@@ -47,25 +49,57 @@ static Pretrained text_of(const attn_model *model, const attn_model_options &opt
     return own;
 }
 
+// Shows `take` each token and the text that it adds after a word, which its name may only encode.
+template <typename Take> static void for_each_token(const Tokenizer &tokenizer, Take take)
+{
+    Spelling spelling;
+    for (int32_t id = 0; id < tokenizer.size(); id++) {
+        spelling.text = " ";
+        tokenizer.spell(spelling, &id, 1, true);
+        if (spelling.text.size() > 1)
+            take(id, characters_of(std::string_view(spelling.text).substr(1)));
+    }
+}
+
 static Scripts scripts_of(const Tokenizer &tokenizer)
 {
     ScriptCounts counts;
-    for (int32_t id = 0; id < tokenizer.size(); id++)
-        if (tokenizer.name(id)[0] != '<')
-            counts.add(characters_of(tokenizer.name(id)));
+    for_each_token(tokenizer, [&](int32_t, const Line &text) { counts.add(text); });
     return counts.common();
+}
+
+static std::vector<int32_t> letterless_of(const Tokenizer &tokenizer)
+{
+    auto may_be_letter = [](Character each) { return u_isalpha(each.code) || each.code == 0xfffd; };
+    std::vector<int32_t> ids;
+    for_each_token(tokenizer, [&](int32_t id, const Line &text) {
+        if (std::none_of(text.begin(), text.end(), may_be_letter))
+            ids.push_back(id);
+    });
+    return ids;
+}
+
+static std::string text_asset(const attn_model *model, const char *name)
+{
+    std::string text(asset_of(model, name).value_or(""));
+    if (utf8_of(characters_of(text)) != text)
+        throw Failure(ATTN_BAD_FILE, name + std::string(" is not valid UTF-8"));
+    return text;
 }
 
 attn_translator::attn_translator(const attn_model *model)
     : model(attn_model_retain(model), attn_model_free), options(options_of(model)),
       rules(read_rules(asset_of(model, rules_asset).value_or(""))),
-      pretrained(text_of(model, options, rules)), tokenizers(pretrained.tokenizers),
-      source_prefix(asset_of(model, "source.prefix").value_or("")), respeller(rules)
+      pretrained(text_of(model, options, rules)), source_prefix(text_asset(model, "source.prefix")),
+      glues_prefix(asset_of(model, "training.recipe") && !rules.prefix_apart),
+      stored_languages{text_asset(model, "source.language"), text_asset(model, "target.language")},
+      respeller(rules)
 {
-    if (!tokenizers[ATTN_TEXT_TARGET])
+    const Tokenizers &tokenizers = pretrained.tokenizers;
+    if (tokenizers[ATTN_TEXT_TARGET])
+        letterless = letterless_of(*tokenizers[ATTN_TEXT_TARGET]);
+    else
         (void)tokenizer(ATTN_TEXT_SOURCE);
-    if (utf8_of(characters_of(source_prefix)) != source_prefix)
-        throw Failure(ATTN_BAD_FILE, "source.prefix is not valid UTF-8");
     if (rules.source_end >= options.source_vocabulary)
         throw Failure(ATTN_BAD_FILE, std::string(rules_asset) + ": source-end is not a token");
     for (int side = 0; side < 2 && rules.alphabet.empty(); side++)
@@ -75,22 +109,29 @@ attn_translator::attn_translator(const attn_model *model)
                                       : scripts_of(*tokenizers[side]);
 }
 
+Translator attn_translator::retain() const
+{
+    references++;
+    return Translator(this);
+}
+
+void Release::operator()(const attn_translator *translator) const
+{
+    if (translator && --translator->references == 0)
+        delete translator;
+}
+
 const Tokenizer &attn_translator::tokenizer(int32_t side) const
 {
     require(side == ATTN_TEXT_SOURCE || side == ATTN_TEXT_TARGET, "side: not an attn_text_side");
-    if (!tokenizers[side])
+    if (!pretrained.tokenizers[side])
         throw Failure(ATTN_UNSUPPORTED, std::string("the model has no asset ") +
                                             tokenizer_assets[side] +
                                             ", so it works on token ids only");
-    return *tokenizers[side];
+    return *pretrained.tokenizers[side];
 }
 
-int32_t attn_translator::end_id(int32_t side) const
+Line attn_translator::read(std::string_view text, Span span) const
 {
-    return side == ATTN_TEXT_SOURCE && rules.source_end >= 0 ? rules.source_end : options.end_id;
-}
-
-Line attn_translator::read(std::string_view text) const
-{
-    return rules.normalizes ? normalized(characters_of(text)) : characters_of(text);
+    return rules.normalizes ? normalized(characters_of(text, span)) : characters_of(text, span);
 }

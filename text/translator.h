@@ -3,6 +3,7 @@
 #define TEXT_TRANSLATOR_H
 
 #include <array>
+#include <atomic>
 #include <optional>
 
 #include <attn/text.h>
@@ -17,17 +18,24 @@ namespace attn
 
 using Model = std::unique_ptr<attn_model, void (*)(attn_model *)>;
 
+struct Release {
+    void operator()(const attn_translator *translator) const;
+};
+using Translator = std::unique_ptr<const attn_translator, Release>;
+
 } // namespace attn
 
 struct attn_translator {
     explicit attn_translator(const attn_model *model);
 
+    // A further reference, for a request.
+    attn::Translator retain() const;
+
     // Fails if the side has none.
     const attn::Tokenizer &tokenizer(int32_t side) const;
-    int32_t end_id(int32_t side) const;
 
     // The characters of some text, as the rules and the tokenizers get them.
-    attn::Line read(std::string_view text) const;
+    attn::Line read(std::string_view text, attn::Span span) const;
 
     bool attends() const
     {
@@ -38,10 +46,13 @@ struct attn_translator {
     attn_model_options options;
     attn::Rules rules;
     attn::Pretrained pretrained;
-    attn::Tokenizers tokenizers;
     std::string source_prefix;
+    bool glues_prefix; // Whether it was trained with that written onto each source's first word.
+    std::array<std::string, 2> stored_languages;
+    std::vector<int32_t> letterless; // The target's digits, marks and spaces, which may repeat.
     attn::Splitter splitter;
     attn::Respeller respeller;
+    mutable std::atomic<int64_t> references = 1;
 };
 
 #endif

@@ -117,8 +117,7 @@ enum attn_text_result_flags {
     ATTN_TEXT_CUT_OFF = 1,  /**< A sentence reached the length limit before its end. */
     ATTN_TEXT_TOO_LONG = 2, /**< Nothing was run; see ATTN_TEXT_SKIP_LONG. */
     ATTN_TEXT_SPLIT = 4,    /**< The source was translated as several sentences. */
-    /** The source has several sentences, which the model got at once and may not be made for. */
-    ATTN_TEXT_UNSPLIT = 8,
+    ATTN_TEXT_UNSPLIT = 8, /**< Never set. */
     ATTN_TEXT_LOWERED = 16, /**< Capitals were lowered. */
     /** ATTN_TEXT_TRUNCATE dropped some of the source, which is among `lost`. @since 1.2 */
     ATTN_TEXT_TRUNCATED = 32,
@@ -156,7 +155,7 @@ typedef struct attn_text_result {
     const int32_t *source_tokens; /**< [source_length] */
     const int32_t *source_spans;  /**< [source_length, 2] spans of the source, as it was given. */
     /** [length, source_length], with ATTN_TEXT_WEIGHTS. NULL for a split source whose sentences
-     * together are over `max_tokens`, as the matrix grows with the square of their number. */
+     * together are over `max_tokens` (2048 if that is 0), as the matrix grows with the square of their number. */
     const float *weights;
     /** [word_count, 2] spans of `text`, with ATTN_TEXT_LINKS. White space separates words. In a
      * script that is written without it, each token is a word. */
@@ -205,6 +204,13 @@ ATTN_API attn_status attn_text_options_init(attn_text_options *options, size_t s
  * sizeof *options. @since 1.1 */
 ATTN_API attn_status attn_text_search_options(const attn_translator *translator,
                                               attn_search_options *options, size_t size);
+
+/** Fills in the beam and the length limit of `search` where they are unset, and whatever else is
+ * unset that the model has a setting for, as a call with these options would. They may be NULL.
+ * It serves a search on token ids. @since 1.2 */
+ATTN_API attn_status attn_text_resolve_search(const attn_translator *translator,
+                                              const attn_text_options *options,
+                                              attn_search_options *search);
 
 /** Tells whether calls with these options, which may be NULL, generate (1) or translate (0).
  *
@@ -260,7 +266,7 @@ ATTN_API attn_status attn_text_tokenize(const attn_translator *translator, int32
 
 /** Gives one result: the text of `count` tokens, and their spans. Special tokens have no text, but
  * for the sentinels and markers of a model that generates with its stored prefix. Bytes that form
- * no character become U+FFFD. @since 1.1 */
+ * no character become U+FFFD, and an unknown token sets ATTN_TEXT_UNKNOWN. @since 1.1 */
 ATTN_API attn_status attn_text_detokenize(const attn_translator *translator, int32_t side,
                                           const int32_t *tokens, int32_t count,
                                           attn_text_results **results);

@@ -23,6 +23,14 @@ class Watch
     const Watch *outer;
 };
 
+// Hides the outer ones from work that is not theirs.
+class Unwatched : Watch
+{
+    void check_in() const override
+    {
+    }
+};
+
 // Throws ATTN_CANCELLED if the calling thread's work should end. Call it every few milliseconds,
 // but not from under a C library's frames.
 void poll();

@@ -15,7 +15,6 @@ text_shared_sources += files(
 text_sources += files(
   '../run/align.cpp',
   '../run/evidence.cpp',
-  '../run/old_source.cpp',
   '../run/paths.cpp',
   '../run/sentence.cpp',
   '../run/source.cpp',

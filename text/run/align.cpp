@@ -4,7 +4,6 @@
 
 #include "base/failure.h"
 #include "run/evidence.h"
-#include "run/source.h"
 
 namespace attn
 {
@@ -29,27 +28,37 @@ void require_reverse(const attn_translator &forward, const attn_translator &reve
 // code, has none here either.
 Pair turned(const Call &back, const Pair &pair, int32_t item)
 {
-    const attn_translator &translator = back.translator;
+    Lead lead(back.translator, back.settings);
+    Limits limits(back.translator, back.settings, item);
     Pair other;
     Tokens *tokens[] = {&other.result.source, &other.result.target.tokens};
-    Line nothing;
-    Tokens lead = Lead(translator, back.settings.prefix, nothing).encode({});
-    for (size_t i = 0; i + 1 < lead.size(); i++)
-        tokens[0]->add(lead.ids[i], {});
     for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET}) {
         std::string_view text = back.text(1 - side, item);
-        for (const Word &word : pair.words[1 - side]) {
-            size_t first = tokens[side]->size();
-            if (word.first < word.end)
-                tokens[side]->append(
-                    translator.tokenizer(side).encode(translator.read(word.span.of(text))));
-            other.words[side].push_back({word.span, first, tokens[side]->size()});
-        }
-        tokens[side]->add(translator.end_id(side), {});
-        if (!back.admits(tokens[side]->size(), 1 - side, item))
+        std::vector<Line> lines;
+        for (const Word &word : pair.words[1 - side])
+            lines.push_back(word.first < word.end ? back.translator.read(text, word.span) : Line());
+        lead.require_languages(side);
+        *tokens[side] = lead.encode_words(lines, side, other.words[side]);
+        if (!limits.admits(tokens[side]->size(), 1 - side))
             other.result.flags = ATTN_TEXT_TOO_LONG;
     }
     return other;
+}
+
+// The reverse model has its own prefix, and the call's languages exchanged if it knows them.
+attn_text_options reversed(const Settings &settings, const attn_translator &reverse)
+{
+    auto code = [&](int32_t side) -> const char * {
+        const Language *other = settings.languages[1 - side];
+        bool is_known = other && reverse.pretrained.find_language(side, other->code);
+        return is_known ? other->code.c_str() : nullptr;
+    };
+    attn_text_options options = static_cast<const attn_text_options &>(settings);
+    options.source_prefix = nullptr;
+    options.source_language = code(ATTN_TEXT_SOURCE);
+    options.target_language = code(ATTN_TEXT_TARGET);
+    options.timeout = 0; // The context has it.
+    return options;
 }
 
 // A link's confidence is the geometric mean of its probabilities, going through either side.
@@ -83,10 +92,8 @@ attn_text_results align(const Call &call, const attn_translator *reverse)
         return results_of(std::move(pairs));
     }
     require_reverse(call.translator, *reverse);
-    attn_text_options options = call.settings;
-    options.source_prefix = nullptr;
+    attn_text_options options = reversed(call.settings, *reverse);
     Call back(call.context, *reverse, &call.texts, &options);
-    back.started = call.started;
     std::vector<Pair> others(pairs.size());
     for (size_t item = 0; item < pairs.size(); item++) {
         Result &result = pairs[item].result;

@@ -1,82 +1,161 @@
 #include "run/pairs.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/failure.h"
-#include "run/source.h"
+#include "rules/cutter.h"
+#include "run/rows.h"
 
 namespace attn
 {
-
-Tokens encode(const attn_translator &translator, int32_t side, std::string_view text,
-              const Settings &settings)
+namespace
 {
-    Line line = translator.read(text);
-    if (std::all_of(line.begin(), line.end(), [](Character each) { return is_space(each.code); }))
-        line.clear();
-    if (side == ATTN_TEXT_SOURCE) {
-        Lead lead(translator, settings.prefix, line);
-        return lead.encode(line);
-    }
-    Tokens tokens = translator.tokenizer(side).encode(line);
-    int32_t end = line.empty() ? 0 : line.back().span.end;
-    tokens.add(translator.end_id(side), {end, end}, false);
-    return tokens;
-}
 
-// Word by word. That gives the tokens of the whole sentence, but that a tokenizer of whole words
-// would make one token of adjacent unknown words, which need a link each. None if it is blank.
-static Tokens encode_words(const Call &call, int32_t side, std::string_view text, Words &words)
+// What white space separates.
+std::vector<Line> words_in(const Line &line)
 {
-    const attn_translator &translator = call.translator;
-    Line line = translator.read(text);
-    Tokens tokens;
-    if (side == ATTN_TEXT_SOURCE) {
-        Line rest = line;
-        Tokens lead = Lead(translator, call.settings.prefix, rest).encode({});
-        for (size_t i = 0; i + 1 < lead.size(); i++)
-            tokens.add(lead.ids[i], {}, false);
-        if (size_t taken = line.size() - rest.size()) { // A language's code counts as a word.
-            words.push_back({{0, line[taken - 1].span.end}, 0, 0});
-            line = rest;
-        }
-    }
-    size_t lead = tokens.size();
+    std::vector<Line> words;
     for (size_t first = 0, end = 0; first < line.size(); first = end + 1) {
         for (end = first; end < line.size() && !is_space(line[end].code);)
             end++;
-        if (end == first)
-            continue;
-        size_t before = tokens.size();
-        tokens.append(translator.tokenizer(side).encode(part_of(line, first, end)));
-        words.push_back({{line[first].span.begin, line[end - 1].span.end}, before, tokens.size()});
+        if (end > first)
+            words.push_back(part_of(line, first, end));
     }
-    if (tokens.size() == lead || is_blank(line))
-        return {};
-    tokens.add(translator.end_id(side), {line.back().span.end, line.back().span.end}, false);
-    return tokens;
+    return words;
 }
 
-static Pair read_pair(const Call &call, int32_t item, bool by_words)
+// None if it is blank. A language's tag counts as a word.
+Tokens encode_words(const Lead &lead, int32_t side, const Line &line, Words &words)
 {
-    Pair pair;
-    Tokens *tokens[] = {&pair.result.source, &pair.result.target.tokens};
-    bool runs = true;
-    for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET}) {
-        std::string_view text = call.text(side, item);
-        *tokens[side] = by_words ? encode_words(call, side, text, pair.words[side])
-                                 : encode(call.translator, side, text, call.settings);
-        if (!by_words && call.wants(ATTN_TEXT_LINKS))
-            pair.words[side] = words_of(text, *tokens[side], false);
-        runs = runs && tokens[side]->size();
+    bool has_tag = side == ATTN_TEXT_SOURCE && !lead.tag.empty();
+    std::vector<Line> lines = words_in(line);
+    lines.insert(lines.begin(), has_tag, Line());
+    Tokens tokens = lead.encode_words(lines, side, words);
+    if (has_tag)
+        words[0].span = lead.tag;
+    return is_blank(line) || words.front().first == words.back().end ? Tokens() : tokens;
+}
+
+// Returns whether that side fits.
+bool read_side(const Call &call, int32_t item, const Lead &lead, int32_t side, bool by_words,
+               Pair &pair)
+{
+    bool is_source = side == ATTN_TEXT_SOURCE;
+    bool truncates = is_source && !by_words && call.settings.wants(ATTN_TEXT_TRUNCATE);
+    Limits limits(call.translator, call.settings, item);
+    Result &result = pair.result;
+    Tokens &tokens = is_source ? result.source : result.target.tokens;
+    std::string_view text = call.text(side, item);
+    Span whole = {is_source ? lead.start : 0, static_cast<int32_t>(text.size())};
+    Span span = start_of(text, whole, limits.most_bytes(side));
+    if (span.end < whole.end && !truncates) {
+        limits.refuse_bytes(text.size(), side);
+        return false;
     }
-    for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})
-        if (runs && !call.admits(tokens[side]->size(), side, item))
-            pair.result.flags = ATTN_TEXT_TOO_LONG;
-    if (!runs || pair.result.flags)
-        *tokens[0] = *tokens[1] = {};
-    pair.result.target.text = call.text(ATTN_TEXT_TARGET, item);
+    lead.require_languages(side);
+    Line line = whole_line(call.translator, text, span);
+    tokens = by_words ? encode_words(lead, side, line, pair.words[side]) : lead.encode(line, side);
+    if (truncates) {
+        std::optional<Span> dropped = limits.truncate(tokens, lead);
+        if (dropped || span.end < whole.end) {
+            result.lost = {{dropped ? dropped->begin : span.end, whole.end}};
+            result.flags |= ATTN_TEXT_TRUNCATED;
+        }
+    }
+    if (!by_words && call.settings.wants(ATTN_TEXT_LINKS))
+        pair.words[side] = words_of(text, tokens, false);
+    return true;
+}
+
+Pair read_pair(const Call &call, int32_t item, bool by_words)
+{
+    Lead lead(call.translator, call.settings, call.text(ATTN_TEXT_SOURCE, item),
+              name_of(ATTN_TEXT_SOURCE, item));
+    Limits limits(call.translator, call.settings, item);
+    Pair pair;
+    Result &result = pair.result;
+    bool fits = read_side(call, item, lead, ATTN_TEXT_SOURCE, by_words, pair) &&
+                read_side(call, item, lead, ATTN_TEXT_TARGET, by_words, pair);
+    bool runs = fits && result.source.size() && result.target.tokens.size();
+    if (runs)
+        fits = limits.admits(result.source.size(), ATTN_TEXT_SOURCE) &&
+               limits.admits(result.target.tokens.size(), ATTN_TEXT_TARGET);
+    if (!runs || !fits) {
+        result = {};
+        result.flags = fits ? 0 : ATTN_TEXT_TOO_LONG;
+    }
+    result.target.text = call.text(ATTN_TEXT_TARGET, item);
     return pair;
+}
+
+// Divides pairs into batches of their indices, with like lengths together.
+std::vector<std::vector<size_t>> batches_of(const std::vector<Ids> &pairs, uint64_t most)
+{
+    constexpr uint64_t most_area = 1 << 20; // A pair's weights are its length squared.
+    auto length = [&](size_t i) { return std::max(pairs[i][0]->size(), pairs[i][1]->size()); };
+    std::vector<size_t> order(pairs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](size_t a, size_t b) { return length(a) < length(b); });
+    std::vector<std::vector<size_t>> all;
+    for (size_t index : order) {
+        uint64_t longest = length(index);
+        uint64_t size = all.empty() ? 0 : all.back().size() + 1;
+        if (!size || size > most || longest * longest > most_area / size)
+            all.emplace_back();
+        all.back().push_back(index);
+    }
+    return all;
+}
+
+// A batch cannot name the decoder's first input, but a search can, and its prefix can be a whole
+// target.
+attn_status score_from(const Call &call, int32_t start_id, const attn_batch &batch,
+                       attn_hypotheses **scored)
+{
+    attn_search_options search;
+    check(attn_search_options_init(&search, sizeof search));
+    search.flags = ATTN_SEARCH_KEEP_WEIGHTS | ATTN_SEARCH_SKIP_UNSUPPORTED;
+    search.beam = 1;
+    search.start_id = start_id;
+    search.max_length = static_cast<int32_t>(batch.target->shape[1]) + 1;
+    search.length_penalty = ATTN_LENGTH_NONE;
+    search.prefixes = batch.target;
+    return attn_model_translate(call.context, call.translator.model.get(), &batch, &search, scored);
+}
+
+Hypotheses score_batch(const Call &call, const std::vector<Ids> &all,
+                       const std::vector<size_t> &indices)
+{
+    Rows ids[2];
+    Rows lengths[2];
+    for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET}) {
+        std::vector<const std::vector<int32_t> *> rows;
+        std::vector<int32_t> sizes;
+        for (size_t index : indices) {
+            rows.push_back(all[index][side]);
+            sizes.push_back(static_cast<int32_t>(rows.back()->size()));
+        }
+        ids[side] = Rows(rows);
+        lengths[side] = Rows(sizes);
+    }
+    attn_batch batch = {sizeof batch,    0, ids[0].tensor(), lengths[0].tensor(),
+                        ids[1].tensor(), lengths[1].tensor()};
+    const attn_translator &translator = call.translator;
+    int32_t start_id = Lead(translator, call.settings).start_id();
+    attn_hypotheses *scored = nullptr;
+    check(start_id < 0 || start_id == translator.options.start_id
+              ? attn_model_score(call.context, translator.model.get(), &batch, &scored)
+              : score_from(call, start_id, batch, &scored));
+    return Hypotheses(scored);
+}
+
+} // namespace
+
+Line whole_line(const attn_translator &translator, std::string_view text, Span span)
+{
+    return trimmed(text, span).empty() ? Line() : translator.read(text, span);
 }
 
 std::vector<Pair> read_pairs(const Call &call, bool by_words)
@@ -87,7 +166,7 @@ std::vector<Pair> read_pairs(const Call &call, bool by_words)
             "targets: each source needs one");
     std::vector<Pair> pairs;
     for (int32_t item = 0; item < texts.count; item++) {
-        call.check_interruption();
+        poll();
         pairs.push_back(read_pair(call, item, by_words));
     }
     return pairs;
@@ -96,22 +175,8 @@ std::vector<Pair> read_pairs(const Call &call, bool by_words)
 void score_ids(const Call &call, const std::vector<Ids> &all,
                const std::function<void(size_t, const attn_hypothesis &)> &take)
 {
-    std::vector<size_t> lengths(all.size());
-    for (size_t i = 0; i < all.size(); i++)
-        lengths[i] = std::max(all[i][0]->size(), all[i][1]->size());
-    for (const std::vector<size_t> &indices : call.batches(lengths, 1)) {
-        call.check_deadline();
-        std::vector<const std::vector<int32_t> *> rows[2];
-        for (size_t index : indices)
-            for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})
-                rows[side].push_back(all[index][side]);
-        Rows sources(rows[0]);
-        Rows targets(rows[1]);
-        attn_batch batch = {sizeof batch,    0, &sources.ids, &sources.lengths, &targets.ids,
-                            &targets.lengths};
-        attn_hypotheses *made = nullptr;
-        check(attn_model_score(call.context, call.translator.model.get(), &batch, &made));
-        Hypotheses scored(made);
+    for (const std::vector<size_t> &indices : batches_of(all, call.settings.batch)) {
+        Hypotheses scored = score_batch(call, all, indices);
         for (size_t i = 0; i < indices.size(); i++)
             take(indices[i], hypothesis_of(scored, i, 0));
     }
@@ -129,7 +194,7 @@ void score_pairs(const Call &call, std::vector<Pair> &pairs, bool links)
     }
     score_ids(call, ids, [&](size_t index, const attn_hypothesis &hypothesis) {
         auto &[result, words] = *running[index];
-        result.set_scores(hypothesis, call.wants(ATTN_TEXT_WEIGHTS));
+        result.set_scores(hypothesis, call.settings.wants(ATTN_TEXT_WEIGHTS));
         if (links)
             result.link(words[1], words[0], {hypothesis.weights, result.source.size()});
     });

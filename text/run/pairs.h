@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "run/call.h"
+#include "run/limits.h"
 
 namespace attn
 {
@@ -14,9 +15,8 @@ struct Pair {
     std::array<Words, 2> words; // By side.
 };
 
-// The tokens of a whole text, and the end token.
-Tokens encode(const attn_translator &translator, int32_t side, std::string_view text,
-              const Settings &settings);
+// Empty if that span is all white space.
+Line whole_line(const attn_translator &translator, std::string_view text, Span span);
 
 // With `by_words`, each word is tokenized alone.
 std::vector<Pair> read_pairs(const Call &call, bool by_words);

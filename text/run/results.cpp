@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/poll.h"
 #include "rules/sentences.h"
 
 namespace attn
@@ -81,9 +82,14 @@ attn_text_result Result::view() const
     return view;
 }
 
+std::string_view between(std::string_view before, const Gap &gap, std::string_view after)
+{
+    return gap ? std::string_view(*gap) : separator(before, after);
+}
+
 static void append_sentence(Result &whole, const Result &part)
 {
-    whole.target.text += separator(whole.target.text, part.target.text);
+    whole.target.text += between(whole.target.text, part.gap, part.target.text);
     auto shifted = [shift = count_of(whole.target.text)](Span span) {
         return Span{span.begin + shift, span.end + shift};
     };
@@ -107,11 +113,13 @@ static void append_sentence(Result &whole, const Result &part)
     append(whole.lost, part.lost);
 }
 
-Result joined(const std::vector<const Result *> &sentences, bool keeps_weights)
+static Result joined(const std::vector<const Result *> &sentences, bool keeps_weights)
 {
     Result whole;
-    for (const Result *part : sentences)
-        append_sentence(whole, *part);
+    for (size_t i = 0; i < sentences.size(); i++) {
+        poll_at(i);
+        append_sentence(whole, *sentences[i]);
+    }
     if (!keeps_weights)
         return whole;
     size_t width = whole.source.size();
@@ -128,8 +136,20 @@ Result joined(const std::vector<const Result *> &sentences, bool keeps_weights)
     return whole;
 }
 
-std::vector<Result> best_joined(const std::vector<std::vector<Result>> &sentences, size_t count,
-                                bool keeps_weights)
+std::vector<Result> joined_by_rank(const Choices &sentences, size_t count, bool keeps_weights)
+{
+    std::vector<Result> results;
+    for (size_t rank = 0; rank < count; rank++) {
+        std::vector<const Result *> parts;
+        parts.reserve(sentences.size());
+        for (const std::vector<Result> *drawn : sentences)
+            parts.push_back(&(*drawn)[std::min(rank, drawn->size() - 1)]);
+        results.push_back(joined(parts, keeps_weights));
+    }
+    return results;
+}
+
+std::vector<Result> best_joined(const Choices &sentences, size_t count, bool keeps_weights)
 {
     struct Choice {
         float score;
@@ -137,7 +157,9 @@ std::vector<Result> best_joined(const std::vector<std::vector<Result>> &sentence
         const Result *result;
     };
     std::vector<std::vector<Choice>> steps = {{{0, 0, nullptr}}};
-    for (const std::vector<Result> &results : sentences) {
+    for (const std::vector<Result> *each : sentences) {
+        poll_at(steps.size());
+        const std::vector<Result> &results = *each;
         std::vector<Choice> choices;
         // Both lists are in order, so (i + 1) (j + 1) pairs are at least as good as (i, j).
         for (size_t i = 0; i < steps.back().size(); i++)

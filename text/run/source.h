@@ -4,8 +4,7 @@
 
 #include "rules/cutter.h"
 #include "rules/literals.h"
-#include "run/old_source.h"
-#include "translator.h"
+#include "run/lead.h"
 
 namespace attn
 {

@@ -5,24 +5,29 @@
 namespace attn
 {
 
-void Stream::extend(std::string_view text)
+void Stream::send(const std::string &part)
+{
+    if (!settings.stream || part.empty())
+        return;
+    last = part;
+    if (settings.stream(settings.user, item, part.data(), part.size()) != 0)
+        throw Failure(ATTN_CANCELLED, "the stream's function ended it");
+}
+
+void Stream::extend(const Gap &gap, std::string_view text)
 {
     if (text.size() <= sent)
         return;
-    std::string part = sent ? "" : separator(previous, text);
-    part += text.substr(sent);
+    send(std::string(sent ? "" : between(last, gap, text)).append(text.substr(sent)));
     sent = text.size();
-    if (settings.stream(settings.user, item, part.data(), part.size()) != 0)
-        throw Failure(ATTN_CANCELLED, "the stream's function ended the call");
 }
 
-void Stream::finish(std::string_view text)
+void Stream::finish(const Gap &gap, std::string_view text)
 {
-    extend(text);
-    if (!text.empty())
-        previous = text;
+    if (text.empty())
+        send(gap.value_or(""));
+    extend(gap, text);
     sent = 0;
-    finished++;
 }
 
 } // namespace attn

@@ -2,11 +2,13 @@
 #ifndef TEXT_RUN_STREAM_H
 #define TEXT_RUN_STREAM_H
 
-#include "run/call.h"
+#include "run/results.h"
+#include "run/settings.h"
 
 namespace attn
 {
 
+// It does nothing if the settings have no stream.
 class Stream
 {
   public:
@@ -14,24 +16,19 @@ class Stream
     {
     }
 
-    // The sentence that is being sent. Later ones wait for it.
-    size_t sentence() const
-    {
-        return finished;
-    }
-
-    // Sends what is new in this much of that sentence's text.
-    void extend(std::string_view text);
+    // Sends what is new in this much of a sentence's text.
+    void extend(const Gap &gap, std::string_view text);
 
     // Sends the rest of it, and goes on to the next.
-    void finish(std::string_view text);
+    void finish(const Gap &gap, std::string_view text);
 
   private:
+    void send(const std::string &part);
+
     const Settings &settings;
     int32_t item;
-    size_t finished = 0;
     size_t sent = 0;
-    std::string previous; // The last sentence that had any text.
+    std::string last; // The last part.
 };
 
 } // namespace attn

@@ -2,6 +2,8 @@
 #ifndef TEXT_RUN_TARGET_H
 #define TEXT_RUN_TARGET_H
 
+#include "run/plan.h"
+#include "run/results.h"
 #include "run/source.h"
 
 namespace attn
@@ -9,24 +11,34 @@ namespace attn
 
 // A sentence to translate, and what has come of it.
 struct Job {
-    int32_t item;
     Sentence sentence;
-    std::vector<int32_t> forced; // The tokens that it must start with.
-    Spelling prefix;             // Their text, if they were given as text.
+    std::vector<int32_t> prompt, forced; // The tokens that it must start with, in that order.
+    Spelling prefix;                     // The second's text, if they were given as text.
+    int32_t beam = 0;
     std::vector<Result> results; // Best first.
     bool is_done = false;
+
+    // The results hold all that is still needed of the sentence.
+    void finish(std::vector<Result> final)
+    {
+        results = std::move(final);
+        sentence = {};
+        is_done = true;
+    }
 };
 
-// The start that the caller wants, as text that its tokens' spans cover.
-Spelling read_prefix(const attn_translator &translator, std::string_view text);
+Gap gap_before(const Sentence &sentence);
 
-// A forced prefix comes out as it was given, even where the tokenizer does not know it.
-Spelling spell(const Call &call, const Job &job, const int32_t *ids, size_t count,
-               bool more_may_come);
+// The start that the caller wants, as text that its tokens' spans cover.
+Spelling read_prefix(const Plan &plan, std::string_view text);
+
+// What a result's text is sure to start with, if its tokens start with these.
+std::string sure_text(const Plan &plan, std::string_view source, const Job &job, const int32_t *ids,
+                      size_t count);
 
 // `hypothesis` is NULL for a sentence that the model does not get.
-Result result_of(const Call &call, const Job &job, const attn_hypothesis *hypothesis,
-                 bool keeps_weights);
+Result result_of(const Plan &plan, std::string_view source, const Job &job,
+                 const attn_hypothesis *hypothesis, bool keeps_weights);
 
 } // namespace attn
 

@@ -11,14 +11,14 @@ text_support_dep = declare_dependency(
   dependencies: [test_support_dep, attn_text_dep, text_learning_dep],
 )
 
-foreach name, suites : {'tokens': [], 'translating': [], 'host': ['threaded']}
+foreach name, suites : {'tokens': [], 'translating': [], 'requests': [], 'host': ['threaded']}
   test(
     'text-' + name,
     executable(
       'test_' + name,
       'test_' + name + '.c',
       name == 'host' ? ['scarcity.cpp'] : [],
-      dependencies: [text_support_dep, cc.find_library('dl', required: false)],
+      dependencies: text_support_dep,
     ),
     suite: ['text'] + suites,
     kwargs: check_test,

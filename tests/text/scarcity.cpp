@@ -1,15 +1,10 @@
 #include "scarcity.h"
 
 #include <cstdlib>
-#include <cstring>
 #include <new>
 
-#include <dlfcn.h>
-#include <execinfo.h>
-
 static thread_local int64_t allowed = -1, live;
-static thread_local bool is_sparing;
-static thread_local refusal first;
+static thread_local bool has_refused;
 
 // live_blocks() takes its place, and knows which leaks are meant.
 extern "C" int __lsan_is_turned_off() // NOLINT(bugprone-reserved-identifier,cert-dcl*)
@@ -17,27 +12,16 @@ extern "C" int __lsan_is_turned_off() // NOLINT(bugprone-reserved-identifier,cer
     return 1;
 }
 
-void refuse_after(int64_t count, bool spares)
+void refuse_after(int64_t count)
 {
     allowed = count;
-    is_sparing = spares;
-    first = NO_REFUSAL;
+    has_refused = false;
 }
 
-refusal stop_refusing(void)
+bool stop_refusing(void)
 {
     allowed = -1;
-    return first;
-}
-
-static bool is_in_sentencepiece()
-{
-    void *frames[16];
-    Dl_info place;
-    for (int count = backtrace(frames, 16); count > 0; count--)
-        if (dladdr(frames[count - 1], &place) && std::strstr(place.dli_fname, "sentencepiece"))
-            return true;
-    return false;
+    return has_refused;
 }
 
 int64_t live_blocks(void)
@@ -47,10 +31,8 @@ int64_t live_blocks(void)
 
 void *operator new(size_t size, const std::nothrow_t &) noexcept
 {
-    if (allowed == 0 && !first)
-        first = !is_in_sentencepiece() ? REFUSED_HERE
-                                       : (is_sparing ? NO_REFUSAL : REFUSED_IN_SENTENCEPIECE);
-    void *block = allowed == 0 && first ? nullptr : std::malloc(size ? size : 1);
+    has_refused = has_refused || allowed == 0;
+    void *block = allowed == 0 ? nullptr : std::malloc(size ? size : 1);
     allowed -= allowed > 0;
     live += block != nullptr;
     return block;

@@ -66,16 +66,15 @@ START_TEST(each_allocation_of_a_call_may_fail)
     for (bool refused = true; refused; count++) {
         char found[SUMMARY];
         int64_t before = live_blocks();
-        refuse_after(count, false);
+        refuse_after(count);
         attn_status status = work(context, translator, found);
-        enum refusal refusal = stop_refusing();
-        refused = refusal != NO_REFUSAL;
+        refused = stop_refusing();
         describe_case("allocation %lld", (long long)count);
         if (status == ATTN_OK) /* A sort can do without its buffer. */
             ASSERT_THAT(strcmp(found, expected) == 0, "%s, and not %s", found, expected);
         else
             ASSERT_TEXT(status, ATTN_OUT_OF_MEMORY, "memory");
-        ASSERT_THAT(live_blocks() == before || refusal == REFUSED_IN_SENTENCEPIECE, "a leak");
+        ASSERT_THAT(live_blocks() == before, "a leak");
     }
     reverse = NULL;
     ck_assert_int_gt(count, 100);
@@ -85,14 +84,13 @@ END_TEST
 START_TEST(each_allocation_of_a_translator_may_fail)
 {
     attn_model *model = toy_model("word", true);
-    (void)toy_translator(model); /* SentencePiece sets itself up once. */
     int64_t count = 0;
     for (bool refused = true; refused; count++) {
         attn_translator *translator = NULL;
         int64_t before = live_blocks();
-        refuse_after(count, true); /* For SentencePiece, the library checks the room beforehand. */
+        refuse_after(count);
         attn_status status = attn_translator_create(model, &translator);
-        refused = stop_refusing() != NO_REFUSAL;
+        refused = stop_refusing();
         describe_case("allocation %lld", (long long)count);
         ASSERT_TEXT(status, refused ? ATTN_OUT_OF_MEMORY : ATTN_OK, "memory");
         attn_translator_free(translator);

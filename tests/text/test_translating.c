@@ -9,13 +9,6 @@ enum {
     ITEMS = 8
 };
 
-static attn_model *trained; /* Once, for all the tests. */
-
-static void free_trained(void)
-{
-    attn_model_free(trained);
-}
-
 struct setup {
     attn_context *context;
     attn_translator *translator;
@@ -25,14 +18,9 @@ struct setup {
 
 static struct setup *set_up(const attn_model *model)
 {
-    if (!model && !trained) {
-        trained = attn_model_retain(toy_model("bpe", true));
-        (void)atexit(free_trained);
-        toy_train(trained);
-    }
     struct setup *setup = test_allocate(1, sizeof *setup);
     setup->context = toy_context();
-    setup->translator = toy_translator(model ? model : trained);
+    setup->translator = toy_translator(model ? model : toy_trained());
     TEXT_OK(attn_text_options_init(&setup->options, sizeof setup->options));
     TEXT_OK(attn_text_search_options(setup->translator, &setup->search, sizeof setup->search));
     setup->options.search = &setup->search;
@@ -93,10 +81,28 @@ END_TEST
 START_TEST(the_search_suits_the_model)
 {
     struct setup *setup = set_up(NULL);
-    ck_assert_int_eq(setup->search.stopping, ATTN_STOP_BEAM_SETTLED);
-    ck_assert(setup->search.max_length == 12 && setup->search.max_length_ratio == 3);
-    setup = set_up(toy_model("bpe", false));
-    ck_assert(setup->search.max_length == 10 && setup->search.max_length_ratio == 2);
+    attn_search_options *search = &setup->search;
+    ck_assert(search->beam == ATTN_UNSET && search->max_length == ATTN_UNSET);
+    attn_search_options unset = *search;
+    TEXT_OK(attn_text_resolve_search(setup->translator, NULL, search));
+    ck_assert(search->beam == 5 && search->stopping == ATTN_STOP_BEAM_SETTLED);
+    ck_assert(search->max_length == 12 && search->max_length_ratio == 3);
+
+    *search = unset;
+    setup->options.flags = ATTN_TEXT_GENERATE;
+    TEXT_OK(attn_text_resolve_search(setup->translator, &setup->options, search));
+    ck_assert(search->beam == 1 && search->max_length == 512 && search->max_length_ratio == 0);
+
+    attn_model *model = toy_model("bpe", false);
+    *search = unset;
+    search->beam = 2;
+    search->no_repeat_ngram = 3;
+    ASSERT_OK(attn_model_set_search(model, search));
+    *search = unset;
+    search->n_best = 7;
+    TEXT_OK(attn_text_resolve_search(toy_translator(model), NULL, search));
+    ck_assert(search->beam == 7 && search->no_repeat_ngram == 3);
+    ck_assert(search->max_length == 10 && search->max_length_ratio == 2);
     ck_assert(setup->options.batch == 32 && setup->options.max_tokens == 2048);
 }
 END_TEST
@@ -242,7 +248,7 @@ START_TEST(any_text_streams_to_its_result_and_loses_nothing_in_silence)
     setup->options.flags = ATTN_TEXT_LINKS;
     setup->options.stream = receive;
     setup->options.batch = 3;
-    setup->search.max_length_ratio = 0;
+    setup->search.max_length = 12;
     draw_seed((uint64_t)_i);
     for (int trial = 0; trial < 60; trial++) {
         char sources[ITEMS][TOY_TEXT];
@@ -299,7 +305,7 @@ START_TEST(a_stream_gets_words_as_they_come_and_can_end_the_call)
 
     *received = (struct received){.pause = 30000000};
     setup->options.timeout = 0.02F;
-    ASSERT_TEXT(try_one(setup, "Dogs eat rice.", &results), ATTN_CANCELLED, "time ran out");
+    ASSERT_TEXT(try_one(setup, "Dogs eat rice.", &results), ATTN_CANCELLED, "");
     ck_assert(received->parts <= 1 && !results);
     setup->options.timeout = 1e30F;
     received->pause = 0;
@@ -318,6 +324,56 @@ START_TEST(a_long_sentence_fails_the_call_or_is_skipped)
     setup->options.flags = ATTN_TEXT_SKIP_LONG;
     attn_text_result skipped = translated(setup, "Dogs eat rice rice.");
     ck_assert(skipped.flags == ATTN_TEXT_TOO_LONG && !skipped.length && !*skipped.text);
+}
+END_TEST
+
+START_TEST(truncating_drops_the_end_and_says_so)
+{
+    struct setup *setup = set_up(NULL);
+    const char *source = "Dogs eat rice. Men see 👍.";
+    const char *target = "Chiens mangent riz.";
+    attn_text_result start = translated(setup, "Dogs eat rice.");
+    setup->options.max_tokens = 4;
+    setup->options.split = ATTN_TEXT_OFF;
+    setup->options.flags = ATTN_TEXT_TRUNCATE;
+    attn_texts texts = {sizeof texts, 1, &source, &target, NULL, NULL};
+    attn_text_results *scored = NULL;
+    TEXT_OK(attn_text_score(setup->context, setup->translator, &texts, &setup->options, &scored));
+    at_test_end(free_results, scored);
+    const attn_text_result results[] = {translated(setup, source), result_at(scored, 0, 0)};
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        ck_assert_str_eq(results[i].text, target);
+        ASSERT_NEAR(results[i].log_probability, start.log_probability, 1e-4);
+        ck_assert(results[i].flags == ATTN_TEXT_TRUNCATED && results[i].lost_count == 1);
+        ck_assert(span_is(source, results[i].lost, " Men see 👍."));
+    }
+}
+END_TEST
+
+START_TEST(a_banned_phrase_never_comes)
+{
+    struct setup *setup = set_up(NULL);
+    setup->options.banned_phrases = (const char *[]){"mangent riz", "Chats", NULL};
+    ck_assert_str_eq(translated(setup, "Dogs eat fish.").text, "Chiens mangent poisson.");
+    ck_assert_str_eq(translated(setup, "Dogs see rice.").text, "Chiens voient riz.");
+    const char *text = translated(setup, "Cats eat rice.").text;
+    ASSERT_THAT(*text && !strstr(text, "Chats") && !strstr(text, "mangent riz"), "%s", text);
+}
+END_TEST
+
+/* "Dogs" and "eat" are words to the toy, and "Dogseat" is not. */
+START_TEST(a_prefix_ends_a_word_unless_it_was_trained_glued)
+{
+    attn_model *model = toy_model("word", false);
+    ASSERT_OK(attn_model_set_asset(model, "source.prefix", "Dogs", 4));
+    if (_i)
+        ASSERT_OK(attn_model_set_asset(model, "training.recipe", "\n", 1));
+    if (_i == 2)
+        ASSERT_OK(attn_model_set_asset(model, "text.rules", "prefix-apart=yes\n", 17));
+    attn_text_results *results = NULL;
+    TEXT_OK(attn_text_tokenize(toy_translator(model), ATTN_TEXT_SOURCE, "eat", 3, NULL, &results));
+    ck_assert_int_eq(result_at(results, 0, 0).length, _i == 1 ? 2 : 3);
+    attn_text_results_free(results);
 }
 END_TEST
 
@@ -370,5 +426,8 @@ void add_tests(void)
     add_loop_test(any_text_streams_to_its_result_and_loses_nothing_in_silence, 4);
     add_test(a_stream_gets_words_as_they_come_and_can_end_the_call);
     add_test(a_long_sentence_fails_the_call_or_is_skipped);
+    add_test(truncating_drops_the_end_and_says_so);
+    add_test(a_banned_phrase_never_comes);
+    add_loop_test(a_prefix_ends_a_word_unless_it_was_trained_glued, 3);
     add_test(structs_of_other_releases_and_wrong_values);
 }

@@ -92,7 +92,7 @@ attn_model *toy_model(const char *kind, bool has_rules)
     return model;
 }
 
-void toy_train(attn_model *model)
+static void train(attn_model *model)
 {
     attn_translator *translator = toy_translator(model);
     int32_t ids[2][TOY_SENTENCES][LONGEST] = {0};
@@ -123,6 +123,23 @@ void toy_train(attn_model *model)
     for (int i = 0; i < UPDATES; i++)
         ASSERT_OK(attn_trainer_step(context, trainer, &batch, NULL));
     attn_trainer_free(trainer);
+}
+
+static attn_model *trained;
+
+static void free_trained(void)
+{
+    attn_model_free(trained);
+}
+
+const attn_model *toy_trained(void)
+{
+    if (!trained) {
+        trained = attn_model_retain(toy_model("bpe", true));
+        (void)atexit(free_trained);
+        train(trained);
+    }
+    return trained;
 }
 
 static void free_translator(void *translator)

@@ -23,9 +23,11 @@ void toy_sentence(int number, int side, char text[TOY_TEXT]);
 /* With random weights, and tokenizers of this kind: the default recipe's, or those of 1.0. It is
  * freed when the test ends, as are the handles below. */
 attn_model *toy_model(const char *kind, bool has_rules);
-void toy_train(attn_model *model);
 attn_translator *toy_translator(const attn_model *model);
 attn_context *toy_context(void);
+
+/* One that knows the language. It is trained once, and lasts until the program ends. */
+const attn_model *toy_trained(void);
 
 /* Valid UTF-8 that is made to be awkward. Returns its size; it may hold NULs. */
 size_t awkward_text(char text[TOY_TEXT]);

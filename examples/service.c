@@ -80,7 +80,8 @@ static int start_clients(struct service *service, struct client clients[MOST_CLI
         }
         client->size = (size_t)size;
         service->clients++;
-        if (sem_init(&client->is_answered, 0, 0) || pthread_create(&client->thread, NULL, ask, client)) {
+        if (sem_init(&client->is_answered, 0, 0) ||
+            pthread_create(&client->thread, NULL, ask, client)) {
             (void)fputs("cannot start a thread\n", stderr);
             exit(1);
         }

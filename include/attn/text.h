@@ -117,7 +117,7 @@ enum attn_text_result_flags {
     ATTN_TEXT_CUT_OFF = 1,  /**< A sentence reached the length limit before its end. */
     ATTN_TEXT_TOO_LONG = 2, /**< Nothing was run; see ATTN_TEXT_SKIP_LONG. */
     ATTN_TEXT_SPLIT = 4,    /**< The source was translated as several sentences. */
-    ATTN_TEXT_UNSPLIT = 8, /**< Never set. */
+    ATTN_TEXT_UNSPLIT = 8,  /**< Never set. */
     ATTN_TEXT_LOWERED = 16, /**< Capitals were lowered. */
     /** ATTN_TEXT_TRUNCATE dropped some of the source, which is among `lost`. @since 1.2 */
     ATTN_TEXT_TRUNCATED = 32,
@@ -155,7 +155,8 @@ typedef struct attn_text_result {
     const int32_t *source_tokens; /**< [source_length] */
     const int32_t *source_spans;  /**< [source_length, 2] spans of the source, as it was given. */
     /** [length, source_length], with ATTN_TEXT_WEIGHTS. NULL for a split source whose sentences
-     * together are over `max_tokens` (2048 if that is 0), as the matrix grows with the square of their number. */
+     * together are over `max_tokens` (2048 if that is 0), as the matrix grows with the square of
+     * their number. */
     const float *weights;
     /** [word_count, 2] spans of `text`, with ATTN_TEXT_LINKS. White space separates words. In a
      * script that is written without it, each token is a word. */

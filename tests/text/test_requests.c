@@ -219,9 +219,12 @@ START_TEST(a_stopped_context_only_puts_requests_off)
     struct outcome *first = submit(setup, "👍");
     struct outcome *second = submit(setup, "Dogs eat rice. Men see fish.");
     int stops = 0;
-    for (int32_t pending = 1; pending; attn_context_resume(setup->context))
-        if (attn_engine_step(setup->context, setup->engine, 0, &pending) != ATTN_OK)
-            stops++, pending = 1;
+    while (!second->calls) {
+        if (attn_engine_step(setup->context, setup->engine, 0, NULL) == ATTN_CANCELLED) {
+            attn_context_resume(setup->context);
+            stops++;
+        }
+    }
     ck_assert_int_gt(stops, 0);
     ck_assert_str_eq(text_of(first), "👍");
     ck_assert_str_eq(text_of(second), "Chiens mangent riz. Hommes voient poisson.");
@@ -259,9 +262,10 @@ START_TEST(a_timeout_ends_any_call_at_once)
     options->timeout = 0.02F;
     clock_t start = clock();
     attn_status status =
-        _i < 4 ? (_i < 2 ? attn_text_translate : attn_text_score)(setup->context, setup->translator,
-                                                                  &texts, options, &results)
-               : attn_text_align(setup->context, setup->translator, NULL, &texts, options, &results);
+        _i < 4
+            ? (_i < 2 ? attn_text_translate : attn_text_score)(setup->context, setup->translator,
+                                                               &texts, options, &results)
+            : attn_text_align(setup->context, setup->translator, NULL, &texts, options, &results);
     double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
     ASSERT_TEXT(status, ATTN_CANCELLED, "");
     ASSERT_THAT(seconds < 0.5, "%g seconds", seconds);

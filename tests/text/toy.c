@@ -113,7 +113,11 @@ static void train(attn_model *model)
         attn_tensor_2d(&views[side][0], ATTN_INT32, ids[side], TOY_SENTENCES, LONGEST);
         attn_tensor_1d(&views[side][1], ATTN_INT32, lengths[side], TOY_SENTENCES);
     }
-    attn_batch batch = {sizeof batch, 0, &views[0][0], &views[0][1], &views[1][0], &views[1][1]};
+    attn_batch batch = {.size = sizeof batch,
+                        .source = &views[0][0],
+                        .source_lengths = &views[0][1],
+                        .target = &views[1][0],
+                        .target_lengths = &views[1][1]};
     attn_trainer_options options;
     ASSERT_OK(attn_trainer_options_init(&options, sizeof options));
     options.learning_rate = 0.01F;

@@ -39,8 +39,9 @@ void cut(Sentence &sentence, Span dropped)
 Answer::Answer(const Plan &plan, int32_t item, std::string_view source, std::string_view target)
     : plan(plan), item(item), source(source), target(target),
       limits(plan.translator, plan.settings, item),
-      keeps_weights(plan.settings.wants(ATTN_TEXT_WEIGHTS) ||
-                    (plan.search.options.flags & ATTN_SEARCH_KEEP_WEIGHTS && plan.translator.attends())),
+      keeps_weights(
+          plan.settings.wants(ATTN_TEXT_WEIGHTS) ||
+          (plan.search.options.flags & ATTN_SEARCH_KEEP_WEIGHTS && plan.translator.attends())),
       stream(plan.settings, std::max(item, 0))
 {
 }
@@ -108,7 +109,8 @@ void Answer::end(bool fits)
         jobs.emplace_back().finish({nothing});
     }
     // One matrix over all the sentences would grow with the square of their number.
-    size_t most = plan.settings.max_tokens ? plan.settings.max_tokens : default_options().max_tokens;
+    size_t most =
+        plan.settings.max_tokens ? plan.settings.max_tokens : default_options().max_tokens;
     keeps_weights = keeps_weights && (jobs.size() == 1 || source_length <= most + 1);
     reader.reset();
     is_read = true;
@@ -141,8 +143,8 @@ Job *Answer::next()
     return searched < jobs.size() ? &jobs[searched++] : nullptr;
 }
 
-void Answer::describe(const Job &job,
-                      const std::function<void(attn_request &, attn_search_options &)> &submit) const
+void Answer::describe(
+    const Job &job, const std::function<void(attn_request &, attn_search_options &)> &submit) const
 {
     const Search &search = plan.search;
     using Row = std::vector<const std::vector<int32_t> *>;

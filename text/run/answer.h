@@ -12,7 +12,8 @@
 namespace attn
 {
 
-// It knows nothing of engines. If poll() throws in one of these functions, that may be called again.
+// It knows nothing of engines. If poll() throws in one of these functions, that may be called
+// again.
 class Answer
 {
   public:

@@ -22,7 +22,8 @@ Deadline::~Deadline()
     constexpr double instant = 1e-9; // To the context, 0 is never.
     std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started;
     if (context)
-        (void)attn_context_set_deadline(context, left == 0 ? 0 : std::max(left - spent.count(), instant));
+        (void)attn_context_set_deadline(context,
+                                        left == 0 ? 0 : std::max(left - spent.count(), instant));
 }
 
 Call::Call(attn_context *context, const attn_translator &translator, const attn_texts *given,

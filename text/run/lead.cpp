@@ -43,7 +43,8 @@ Lead::Lead(const attn_translator &translator, const Settings &settings, std::str
     const Pretrained &pretrained = translator.pretrained;
     Span span = leading_tag(source);
     std::string_view code = span.of(source);
-    if (takes_tags_like(translator, code) && !(settings.generates && settings.wants(ATTN_TEXT_PLAIN)) &&
+    if (takes_tags_like(translator, code) &&
+        !(settings.generates && settings.wants(ATTN_TEXT_PLAIN)) &&
         (!settings.generates || pretrained.find_language(ATTN_TEXT_TARGET, code))) {
         try {
             languages[ATTN_TEXT_TARGET] = &pretrained.language(ATTN_TEXT_TARGET, code);
@@ -70,7 +71,8 @@ void Lead::require_languages(int32_t side) const
     bool starts = side == ATTN_TEXT_TARGET && pretrained.starts_from_language;
     const bool uses[] = {has_slot(side, source_language_slot),
                          has_slot(side, target_language_slot) || starts};
-    const bool needs[] = {pretrained.needs_languages || !settings.generates, pretrained.needs_languages};
+    const bool needs[] = {pretrained.needs_languages || !settings.generates,
+                          pretrained.needs_languages};
     for (int32_t each : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})
         if (needs[each] && uses[each] && !languages[each] && !pretrained.languages[each].empty())
             (void)pretrained.language(each, "");
@@ -109,7 +111,8 @@ Tokens Lead::encode_words(const std::vector<Line> &lines, int32_t side, Words &w
     if (side == ATTN_TEXT_SOURCE) {
         std::string_view prefix = settings.prefix;
         Span text = trimmed(prefix, {0, static_cast<int32_t>(prefix.size())});
-        add_marks(tokens, tokenizer.encode(translator.read(prefix, text), settings.reads_markers()).ids, 0);
+        add_marks(tokens,
+                  tokenizer.encode(translator.read(prefix, text), settings.reads_markers()).ids, 0);
     }
     bool needs_spaces = !implies_space(tokenizer);
     int32_t end = 0;
@@ -133,8 +136,10 @@ Tokens Lead::encode_words(const std::vector<Line> &lines, int32_t side, Words &w
 
 std::vector<int32_t> Lead::prompt(bool is_text_forced) const
 {
-    bool has_language = languages[ATTN_TEXT_TARGET] && has_slot(ATTN_TEXT_TARGET, target_language_slot);
-    return has_language || is_text_forced ? frames[ATTN_TEXT_TARGET].before : std::vector<int32_t>();
+    bool has_language =
+        languages[ATTN_TEXT_TARGET] && has_slot(ATTN_TEXT_TARGET, target_language_slot);
+    return has_language || is_text_forced ? frames[ATTN_TEXT_TARGET].before
+                                          : std::vector<int32_t>();
 }
 
 int32_t Lead::start_id() const

@@ -33,9 +33,9 @@ void Limits::refuse(const std::string &amount, bool fits_model, int32_t side) co
 {
     if (settings.wants(ATTN_TEXT_SKIP_LONG))
         return;
-    std::string limit = fits_model
-                            ? "the limit of " + std::to_string(settings.max_tokens) + " (max_tokens)"
-                            : "the model's " + std::to_string(positions) + " positions";
+    std::string limit =
+        fits_model ? "the limit of " + std::to_string(settings.max_tokens) + " (max_tokens)"
+                   : "the model's " + std::to_string(positions) + " positions";
     bool may_truncate = side == ATTN_TEXT_SOURCE && !settings.wants(ATTN_TEXT_TRUNCATE);
     throw Failure(ATTN_INVALID_ARGUMENT,
                   name_of(side, item) + ": " + amount + " more than " + limit + "; shorten it" +

@@ -109,22 +109,6 @@ std::vector<std::vector<size_t>> batches_of(const std::vector<Ids> &pairs, uint6
     return all;
 }
 
-// A batch cannot name the decoder's first input, but a search can, and its prefix can be a whole
-// target.
-attn_status score_from(const Call &call, int32_t start_id, const attn_batch &batch,
-                       attn_hypotheses **scored)
-{
-    attn_search_options search;
-    check(attn_search_options_init(&search, sizeof search));
-    search.flags = ATTN_SEARCH_KEEP_WEIGHTS | ATTN_SEARCH_SKIP_UNSUPPORTED;
-    search.beam = 1;
-    search.start_id = start_id;
-    search.max_length = static_cast<int32_t>(batch.target->shape[1]) + 1;
-    search.length_penalty = ATTN_LENGTH_NONE;
-    search.prefixes = batch.target;
-    return attn_model_translate(call.context, call.translator.model.get(), &batch, &search, scored);
-}
-
 Hypotheses score_batch(const Call &call, const std::vector<Ids> &all,
                        const std::vector<size_t> &indices)
 {
@@ -140,14 +124,14 @@ Hypotheses score_batch(const Call &call, const std::vector<Ids> &all,
         ids[side] = Rows(rows);
         lengths[side] = Rows(sizes);
     }
-    attn_batch batch = {sizeof batch,    0, ids[0].tensor(), lengths[0].tensor(),
-                        ids[1].tensor(), lengths[1].tensor()};
-    const attn_translator &translator = call.translator;
-    int32_t start_id = Lead(translator, call.settings).start_id();
+    int32_t start_id = Lead(call.translator, call.settings).start_id();
+    Rows starts = start_id < 0 ? Rows() : Rows(std::vector<int32_t>(indices.size(), start_id));
+    attn_batch batch = {sizeof batch,    0,
+                        ids[0].tensor(), lengths[0].tensor(),
+                        ids[1].tensor(), lengths[1].tensor(),
+                        starts.tensor()};
     attn_hypotheses *scored = nullptr;
-    check(start_id < 0 || start_id == translator.options.start_id
-              ? attn_model_score(call.context, translator.model.get(), &batch, &scored)
-              : score_from(call, start_id, batch, &scored));
+    check(attn_model_score(call.context, call.translator.model.get(), &batch, &scored));
     return Hypotheses(scored);
 }
 

@@ -34,9 +34,11 @@ void set_default_limit(attn_search_options &search, const attn_translator &trans
     if (!generates && !translator.pretrained.family.empty()) {
         // A folder's limit is fixed, and would cut a long sentence.
         search.max_length = std::max({search.max_length, rules.max_length, pretrained_length});
-        search.max_length_ratio = std::max({search.max_length_ratio, ratio, float{pretrained_ratio}});
+        search.max_length_ratio =
+            std::max({search.max_length_ratio, ratio, float{pretrained_ratio}});
     } else if (!has_limit(search)) {
-        search.max_length = generates ? std::max(generating_length, search.min_length) : rules.max_length;
+        search.max_length =
+            generates ? std::max(generating_length, search.min_length) : rules.max_length;
         search.max_length_ratio = generates ? 0 : ratio;
     }
 }

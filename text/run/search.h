@@ -29,7 +29,7 @@ class Search
     // Whether a token that comes last is an end, and so no part of the text.
     bool is_end(int32_t token) const;
 
-    attn_search_options options;             // Without the arrays that have a row for each source.
+    attn_search_options options;            // Without the arrays that have a row for each source.
     Rows prefixes, streams, source_lengths; // Those.
 
   private:

@@ -89,7 +89,8 @@ Settings::Settings(const attn_translator &translator, const attn_text_options *g
     : attn_text_options(read_struct(given, default_options(), "options"))
 {
     check_numbers(*this);
-    std::string_view text = source_prefix ? source_prefix : std::string_view(translator.source_prefix);
+    std::string_view text =
+        source_prefix ? source_prefix : std::string_view(translator.source_prefix);
     require_text(text, "source_prefix");
     bool is_glued = translator.glues_prefix && text == translator.source_prefix;
     bool is_asked = asks_to_translate(text);
@@ -106,10 +107,10 @@ Settings::Settings(const attn_translator &translator, const attn_text_options *g
                  chosen_language(translator, ATTN_TEXT_TARGET, target_language, tag)};
 
     prefix = text;
-    if (!text.empty() && !is_glued && !is_space(code_before(text, static_cast<int32_t>(text.size()))))
+    if (!text.empty() && !is_glued &&
+        !is_space(code_before(text, static_cast<int32_t>(text.size()))))
         prefix += ' ';
-    bool translates = translator.pretrained.translates ||
-                      languages[ATTN_TEXT_TARGET] || is_asked;
+    bool translates = translator.pretrained.translates || languages[ATTN_TEXT_TARGET] || is_asked;
     generates = wants(ATTN_TEXT_GENERATE) || !translates;
     const Pretrained &pretrained = translator.pretrained;
     for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})

@@ -30,13 +30,16 @@ Spelling spell(const Plan &plan, const Job &job, const int32_t *ids, size_t coun
         spelling.tokens.add(ids[at], forced.spans[i]);
     if (at)
         spelling.text = job.prefix.text.substr(0, spelling.tokens.spans.back().end);
-    tokenizer_of(plan).spell(spelling, ids + at, count - at, more_may_come, plan.settings.generates);
+    tokenizer_of(plan).spell(spelling, ids + at, count - at, more_may_come,
+                             plan.settings.generates);
     return spelling;
 }
 
 void erase_byte(Spelling &spelling, std::vector<Copy> &copies, int32_t at)
 {
-    auto shift = [at](Span &span) { span = {span.begin - (span.begin > at), span.end - (span.end > at)}; };
+    auto shift = [at](Span &span) {
+        span = {span.begin - (span.begin > at), span.end - (span.end > at)};
+    };
     spelling.text.erase(at, 1);
     std::for_each(spelling.tokens.spans.begin(), spelling.tokens.spans.end(), shift);
     for (Copy &copy : copies)
@@ -106,7 +109,8 @@ Spelling read_prefix(const Plan &plan, std::string_view text)
     bool keeps_spaces = plan.settings.generates && !plan.translator.rules.normalizes &&
                         tokenizer_of(plan).reads_bytes();
     prefix.text = keeps_spaces ? utf8_of(line) : utf8_of(normalized(line));
-    prefix.tokens = tokenizer_of(plan).encode(characters_of(prefix.text), plan.settings.reads_markers());
+    prefix.tokens =
+        tokenizer_of(plan).encode(characters_of(prefix.text), plan.settings.reads_markers());
     return prefix;
 }
 

@@ -54,8 +54,15 @@ attn_text_request request_for(const Call &call, Slot &slot)
 {
     std::string_view source = call.text(ATTN_TEXT_SOURCE, slot.item);
     std::string_view target = call.text(ATTN_TEXT_TARGET, slot.item);
-    return {sizeof(attn_text_request), 0,       source.data(), source.size(), target.data(),
-            target.size(),             nullptr, collect,       &slot};
+    return {sizeof(attn_text_request),
+            0,
+            source.data(),
+            source.size(),
+            target.data(),
+            target.size(),
+            nullptr,
+            collect,
+            &slot};
 }
 
 } // namespace
@@ -63,7 +70,8 @@ attn_text_request request_for(const Call &call, Slot &slot)
 attn_text_results translate(const Call &call)
 {
     int32_t count = call.texts.count;
-    auto plan = std::make_shared<const Plan>(call.translator, call.settings, count, call.texts.targets);
+    auto plan =
+        std::make_shared<const Plan>(call.translator, call.settings, count, call.texts.targets);
     Outcome outcome;
     outcome.results.items.resize(count);
     std::vector<Slot> slots(count); // They outlive the engine, which calls back as it is freed.

@@ -1,0 +1,105 @@
+"""Recordings as the library takes them: in parts, as floats, in one channel and at its rate."""
+
+import contextlib
+import importlib
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ._arrays import ArrayLike, Floats
+from ._errors import BadFileError
+from ._structs import SPEECH_RATE
+
+_BLOCK_FRAMES = 1 << 15
+_MOST_CHANNELS = 8
+_UNKNOWN_SIZE = 0x7F000000  # A program that writes to a pipe gives at least this many bytes.
+_UNKNOWN_FRAMES = 2**63 - 1
+_LONGEST_HEADER = 1 << 13
+
+
+def _module(name: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise ImportError(f"{purpose} needs {name}: pip install soundfile soxr") from error
+
+
+def _resampled(blocks: Iterable[Floats], rate: float) -> Iterator[Floats]:
+    if rate == SPEECH_RATE:
+        yield from blocks
+        return
+    stream = _module("soxr", f"audio at {rate:g} Hz").ResampleStream(rate, SPEECH_RATE, 1)
+    yield from map(stream.resample_chunk, blocks)
+    yield stream.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def parts_of_array(samples: ArrayLike, rate: float) -> Iterator[Floats]:
+    """Only int16 has a scale that can be trusted: wider integers often hold 16 or 24 bits."""
+    array = np.asarray(samples)
+    if array.dtype.kind != "f" and array.dtype.str[1:] != "i2":
+        raise TypeError(f"audio: must be a path, floats from -1 to 1, or int16, not {array.dtype}")
+    if not 0 < rate < np.inf:
+        raise ValueError(f"rate: {rate}, but must be above 0")
+    if array.ndim not in (1, 2) or (array.ndim == 2 and min(array.shape) > _MOST_CHANNELS):
+        raise ValueError(
+            f"audio: shape {array.shape}, but must be one recording, of at most "
+            f"{_MOST_CHANNELS} channels"
+        )
+    frames = array[:, None] if array.ndim == 1 else array.T if len(array) < len(array.T) else array
+    scale = np.float32(1 if array.dtype.kind == "f" else 1 / 32768)
+    starts = range(0, len(frames) if frames.size else 0, _BLOCK_FRAMES)
+    blocks = (frames[start : start + _BLOCK_FRAMES].astype(np.float32) for start in starts)
+    return _resampled((scale * block.mean(axis=1) for block in blocks), rate)
+
+
+def _damage(file: Any, frames: int, size: int) -> str | None:
+    """What is wrong with a file that is read to its end. libsndfile tells some only in its log."""
+    log = file.extra_info
+    promise = re.search(r"(?m)^ *(?:data|SSND|Data Size) +: (-?\d+)( \(should be)?", log)
+    if promise and not 0 <= int(promise[1]) < _UNKNOWN_SIZE:
+        return None
+    if (promise and promise[2]) or frames < file.frames < _UNKNOWN_FRAMES:
+        return "it has less sound than its header says"
+    if "end-of-stream" in log.lower():
+        return "its last page is missing"
+    if frames == 0 and size > _LONGEST_HEADER:
+        return "its header says that it has no sound"
+    return None
+
+
+def _blocks(file: Any, name: str, size: int) -> Iterator[Floats]:
+    frames = 0
+    try:
+        while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+            frames += len(block)
+            yield block.mean(axis=1)
+        damage = _damage(file, frames, size)
+    except RuntimeError as error:
+        damage = str(error)
+    if damage:
+        raise BadFileError(f"{name}: cut or damaged at {frames / file.samplerate:.1f} s: {damage}")
+
+
+@contextlib.contextmanager
+def parts_of_file(path: "str | os.PathLike[str]") -> Iterator[Iterator[Floats]]:
+    """A file with no bytes is a recording with no sound."""
+    name = os.fsdecode(path)
+    with open(path, "rb") as raw:
+        soundfile, size = _module("soundfile", "reading a file"), os.fstat(raw.fileno()).st_size
+        if size == 0 and os.path.isfile(path):
+            yield iter(())
+            return
+        try:
+            file = soundfile.SoundFile(os.dup(raw.fileno()))
+        except soundfile.LibsndfileError as error:
+            raise BadFileError(
+                f"{name}: cut or damaged, or not in a format that libsndfile reads, such as WAV, "
+                f"FLAC, Ogg or MP3 ({error.error_string}) For AAC or video, first run: "
+                f"ffmpeg -i {shlex.quote(name)} sound.wav"
+            ) from None
+        with file:
+            yield _resampled(_blocks(file, name, size), file.samplerate)

@@ -11,6 +11,7 @@ foreach each : text_dependencies + sentencepiece_dep
     subdir_done()
   endif
 endforeach
+text_dependencies += speech_dependencies
 
 text_args = ['-DU_SHOW_CPLUSPLUS_API=0', '-Wno-missing-field-initializers']
 
@@ -27,7 +28,7 @@ text_build = {
 # Each folder adds its sources to these. Learning the rules takes the same code as applying them, so
 # the command links the first list, which must not need the second.
 text_shared_sources = files('base/failure.cpp', 'base/poll.cpp')
-text_sources = files('api.cpp', 'translator.cpp')
+text_sources = files('api.cpp', 'translator.cpp') + speech_sources
 subdir('tokens')
 subdir('pretrained')
 subdir('rules')

@@ -120,6 +120,8 @@ Settings::Settings(const attn_translator &translator, const attn_text_options *g
 
 void require_runnable(const attn_translator &translator, const Settings &settings)
 {
+    require(!translator.options.mel_bins,
+            "this is a speech model, whose sources are not text; run it with transcribe");
     (void)translator.tokenizer(ATTN_TEXT_SOURCE);
     (void)translator.tokenizer(ATTN_TEXT_TARGET);
     require(translator.attends() ||

@@ -6,6 +6,19 @@ _attn_options() {
         awk '/^  --/ { printf "\n" } /^  / { $1 = $1; printf "%s ", $0 } END { printf "\n" }'
 }
 
+# Prints one of the lists of languages that the model on the line has.
+_attn_languages() {
+    local i model
+    for ((i = 2; i < COMP_CWORD; i++)); do
+        [[ ${COMP_WORDS[i]} == --model || ${COMP_WORDS[i]} == --init ]] || continue
+        model=${COMP_WORDS[i + 1]}
+        [[ $model == = ]] && model=${COMP_WORDS[i + 2]}
+        # compgen -W expands its words, and these come from a file.
+        "$1" info --model "${model/#\~/$HOME}" 2>/dev/null | sed -n "s/^$2: //p" |
+            tr -cd '[:alnum:]_ \n-'
+    done
+}
+
 _attn() {
     local program=${COMP_WORDS[0]/#\~/$HOME} current=${COMP_WORDS[COMP_CWORD]} words
     local previous=${COMP_WORDS[COMP_CWORD - 1]}
@@ -17,12 +30,16 @@ _attn() {
     fi
 
     if ((COMP_CWORD == 1)); then
-        words="train translate align convert info --help --version"
+        words="train translate generate align convert info --help --version"
     else
         local options option=
         options=$(_attn_options "$program" "${COMP_WORDS[1]}")
         [[ $previous == --* ]] && option=$(awk -v name="$previous" '$1 == name' <<<"$options")
         case $option in
+        "$previous CODE "*)
+            words=$(_attn_languages "$program" "${previous#--}s")
+            compopt +o default 2>/dev/null
+            ;;
         "$previous NAME "*)
             words=${option##*: }
             words=${words%% \[*}

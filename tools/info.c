@@ -8,10 +8,12 @@
 #include "base/precision.h"
 #include "commands.h"
 #include "run/escape.h"
+#include "text/settings.h"
 #include "text/translator.h"
 #include "train/recipe.h"
 
 struct request {
+    const char *model, *adapter;
     bool parameters, recipe;
 };
 
@@ -20,6 +22,8 @@ static const char introduction[] = "Usage: attn info [OPTION]... PATH\n"
                                    "describe it in lines of the form 'name: value'.\n";
 
 static const struct flag info_flags[] = {
+    STRING(struct request, model, "model", "PATH", "another way to give the PATH"),
+    ADAPTER_FLAG(struct request, adapter),
     SWITCH(struct request, parameters, "parameters", "also give each parameter's shape"),
     SWITCH(struct request, recipe, "recipe", "give only the options that it was trained with"),
     {0},
@@ -29,14 +33,15 @@ static const struct flag info_flags[] = {
 
 static const char *const activations[] = {"none", "tanh",      "relu", "maxout",
                                           "gelu", "gelu_tanh", "silu", NULL};
-static const char *const positions[] = {"sinusoidal", "learned", "relative", NULL};
+static const char *const positions[] = {"sinusoidal",        "learned", "relative",
+                                        "relative_by_layer", "fairseq", NULL};
 
 static const struct flag transformer_fields[] = {
     CHOICE(O, architecture, "architecture", architecture_names, NULL),
     NUMBER(O, embedding_dim, "embedding-dim", 1, INT32_MAX, NULL),
     NUMBER(O, attention_dim, "attention-dim", 1, INT32_MAX, NULL),
     NUMBER(O, encoder_layers, "encoder-layers", 1, INT32_MAX, NULL),
-    NUMBER(O, decoder_layers, "decoder-layers", 1, INT32_MAX, NULL),
+    NUMBER(O, decoder_layers, "decoder-layers", 0, INT32_MAX, NULL),
     NUMBER(O, heads, "heads", 1, INT32_MAX, NULL),
     NUMBER(O, decoder_heads, "decoder-heads", 1, INT32_MAX, NULL),
     NUMBER(O, feed_forward_dim, "feed-forward-dim", 1, INT32_MAX, NULL),
@@ -84,6 +89,58 @@ static void describe_text(const attn_model *model, const char *asset, const char
     buffer_printf(out, "%s: ", name);
     append_plain(out, text);
     buffer_printf(out, "\n");
+}
+
+static void describe_languages(const attn_translator *translator, int side, struct buffer *out)
+{
+    if (!attn_text_language(translator, side, 0))
+        return;
+    buffer_printf(out, "%s-languages:", side_name(side));
+    const char *code = NULL;
+    for (int32_t i = 0; (code = attn_text_language(translator, side, i)); i++) {
+        buffer_printf(out, " ");
+        append_plain(out, text_of(code));
+    }
+    buffer_printf(out, "\n");
+}
+
+/* A model that works on ids alone has nothing to say here. */
+static void describe_tokenizers(const attn_model *model, const char *path, struct buffer *out)
+{
+    attn_translator *translator = NULL;
+    attn_status status = attn_translator_create(model, &translator);
+    if (status == ATTN_UNSUPPORTED)
+        return;
+    if (status != ATTN_OK)
+        die("%s: %s", path, attn_text_last_error());
+    int32_t generates = 0;
+    if (attn_text_generates(translator, NULL, &generates) == ATTN_OK)
+        buffer_printf(out, "task: %s\n", generates ? "generate" : "translate");
+    for (int side = 0; side < SIDES; side++)
+        describe_languages(translator, side, out);
+    attn_translator_free(translator);
+}
+
+/* Under the names of the flags that would override them. */
+static void describe_settings(const attn_model *model, struct buffer *out)
+{
+    describe_text(model, PREFIX_ASSET, "source-prefix", out);
+    describe_text(model, language_asset(SOURCE), "source-language", out);
+    describe_text(model, language_asset(TARGET), "target-language", out);
+    attn_text_options rules = stored_rule_choices(model);
+    int32_t *choices[] = {&rules.split, &rules.lower, &rules.carry};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        *choices[i] = *choices[i] == ATTN_TEXT_AUTO ? ATTN_UNSET : *choices[i];
+    describe_fields(rule_flags, &rules, out);
+
+    struct search_settings search;
+    search_settings_init(&search);
+    search.options.flags |= ATTN_SEARCH_SKIP_UNSUPPORTED;
+    search = search_settings_resolve(&search, model, NULL);
+    describe_fields(search_flags, &search, out);
+    describe_fields(length_flags, &search, out);
+    if (search.sample)
+        describe_fields(sampling_flags, &search, out);
 }
 
 static void describe_options(const attn_model *model, struct buffer *out)
@@ -156,17 +213,18 @@ int command_info(struct command_line *line)
     flags_parse(line, groups);
     if (line->wants_help)
         flags_help(introduction, groups);
-    if (!line->operand)
-        die_of_usage("name the model to describe: attn info FILE, or a pretrained folder");
+    if (!line->operand == !request.model)
+        die_of_usage("name one model to describe: attn info FILE, or a pretrained folder");
 
-    attn_model *model = NULL;
-    check(attn_model_load(line->operand, &model));
+    const char *path = line->operand ? line->operand : request.model;
+    attn_model *model = load_adapted(path, request.adapter, OWN_PRECISION);
     struct buffer out = {0};
     if (request.recipe) {
-        describe_recipe(model, line->operand, &out);
+        describe_recipe(model, path, &out);
     } else {
         describe_text(model, "pretrained.family", "family", &out);
-        describe_text(model, PREFIX_ASSET, "source-prefix", &out);
+        describe_tokenizers(model, path, &out);
+        describe_settings(model, &out);
         describe_options(model, &out);
         describe_parameters(attn_model_parameters(model), request.parameters, &out);
         describe_assets(model, &out);

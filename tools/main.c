@@ -16,22 +16,24 @@ static const struct {
 } commands[] = {
     {"train", command_train, "train a translation model on parallel text"},
     {"translate", command_translate, "translate lines of text"},
+    {"generate", command_generate, "answer prompts, summarize, or fill in blanks"},
     {"align", command_align, "link the words of sentences to those of their translations"},
-    {"convert", command_convert, "write a model as one file, with its tokenizers"},
+    {"convert", command_convert, "write a model as one file, or as a folder for Transformers"},
     {"info", command_info, "describe a model, a checkpoint or a pretrained folder"},
 };
 
 static void print_usage(FILE *stream)
 {
     (void)fputs("Usage: attn COMMAND [OPTION]...\n"
-                "Train translation models, and run them or pretrained ones.\n\n"
+                "Train encoder-decoder models, and run them or pretrained ones.\n\n"
                 "Commands:\n",
                 stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         (void)fprintf(stream, "  %-11s %s\n", commands[i].name, commands[i].summary);
     (void)fputs("\nFor example:\n"
                 "  attn train --source train.en --target train.fr --model en-fr.safetensors\n"
-                "  echo 'A dog runs.' | attn translate --model en-fr.safetensors --plot dog.svg\n\n"
+                "  echo 'A dog runs.' | attn translate --model en-fr.safetensors --plot dog.svg\n"
+                "  echo 'Why is the sky blue?' | attn generate --model flan-t5-small\n\n"
                 "'attn COMMAND --help' lists a command's options; 'attn --version' the version.\n",
                 stream);
 }

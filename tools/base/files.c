@@ -18,6 +18,24 @@ bool file_exists(const char *path)
     return lstat(path, &status) == 0;
 }
 
+bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool has_entries(const char *path)
+{
+    DIR *entries = opendir(path);
+    if (!entries)
+        return false;
+    bool is_found = false;
+    for (struct dirent *entry; !is_found && (entry = readdir(entries));)
+        is_found = strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    (void)closedir(entries);
+    return is_found;
+}
+
 off_t file_size(const char *path)
 {
     struct stat status;
@@ -37,8 +55,9 @@ bool is_same_file(const char *output, const char *input)
 /* A model's folder may hold our own output from an earlier run, beside what is read of it. */
 bool is_model_file(const char *output, const char *folder)
 {
-    static const char *const names[] = {"model*.safetensors", "*.json", "*.model", "*.spm",
-                                        "*.bin"};
+    static const char *const names[] = {
+        "model*.safetensors", "adapter_model.safetensors", "*.json", "*.model", "*.spm", "*.bin",
+        "merges.txt"};
     DIR *entries = folder ? opendir(folder) : NULL;
     struct buffer path = {0};
     bool is_found = false;
@@ -93,6 +112,19 @@ char *path_end(const char *path)
     buffer_printf(&next, "%s/%s", end, name);
     free(end);
     return next.bytes;
+}
+
+char *folder_end(const char *path)
+{
+    struct buffer name = {0};
+    buffer_append(&name, text_of(path));
+    while (name.size > 1 && name.bytes[name.size - 1] == '/')
+        name.bytes[--name.size] = '\0';
+    char *end = path_end(name.bytes);
+    int error = errno;
+    buffer_free(&name);
+    errno = error;
+    return end;
 }
 
 bool write_all(int descriptor, struct text bytes)

@@ -9,6 +9,11 @@
 
 bool file_exists(const char *path);
 
+bool is_folder(const char *path);
+
+/* Whether it is a folder that is not empty. */
+bool has_entries(const char *path);
+
 /* 0 for what is not a regular file. */
 off_t file_size(const char *path);
 
@@ -24,6 +29,9 @@ bool is_inside(const char *end, const char *folder);
 /* Where a write to `path` would land, as an absolute path with no links; from malloc(). The file
  * need not exist. NULL, with errno set, if its folder does not. */
 char *path_end(const char *path);
+
+/* Likewise for a folder, whose name may end in slashes. */
+char *folder_end(const char *path);
 
 /* False, with errno set, if it fails. It is signal-safe. */
 bool write_all(int descriptor, struct text bytes);

@@ -185,10 +185,22 @@ static void require_replaceable(const char *path, const char *end)
     buffer_free(&other);
 }
 
+/* Whether `path` is a folder that is `input`, or has it inside. */
+static bool holds(const char *path, const char *input)
+{
+    char *end = realpath(input, NULL);
+    struct buffer within = {0};
+    buffer_printf(&within, "%s/", end ? end : "");
+    bool is_held = end && is_folder(path) && is_inside(within.bytes, path);
+    buffer_free(&within);
+    free(end);
+    return is_held;
+}
+
 static void require_no_input(const char *path, const char *end)
 {
     for (const char *input = NULL; (input = list_next(&inputs, input));)
-        if (is_same_file(path, input) || is_model_file(path, input))
+        if (is_same_file(path, input) || is_model_file(path, input) || holds(path, input))
             die("%s is an input of this command, and will not be overwritten", path);
     for (const char *input = NULL; end && (input = list_next(&whole_inputs, input));)
         if (is_inside(end, input))
@@ -196,25 +208,35 @@ static void require_no_input(const char *path, const char *end)
                 path, input);
 }
 
-void output_claim(const char *path, enum output_kind kind)
+/* False for a pipe or a device that will do, and needs no claim. */
+static bool needs_claim(const char *path, enum output_kind kind)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        if (kind == OUTPUT_GROWING && !S_ISDIR(status.st_mode))
-            return;
-        die("cannot write %s: it is %s", path,
-            S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
-    }
-    char *end = path_end(path);
+    if (stat(path, &status) != 0)
+        return true;
+    if (kind == OUTPUT_FOLDER && !S_ISDIR(status.st_mode))
+        die("cannot write %s: it is not a directory", path);
+    if (kind != OUTPUT_FOLDER && S_ISDIR(status.st_mode))
+        die("cannot write %s: it is a directory", path);
+    if (kind == OUTPUT_REPLACED && !S_ISREG(status.st_mode))
+        die("cannot write %s: it is not a regular file", path);
+    return kind == OUTPUT_FOLDER || S_ISREG(status.st_mode);
+}
+
+void output_claim(const char *path, enum output_kind kind)
+{
+    if (!needs_claim(path, kind))
+        return;
+    char *end = kind == OUTPUT_FOLDER ? folder_end(path) : path_end(path);
     int error = errno;
     require_no_input(path, end);
     watch_for_the_end();
     outputs_hold_signals();
     errno = error;
     /* A file that grows in place needs no right to its folder, and will say what else is wrong. */
-    if (!(end && lock(path, end)) && kind == OUTPUT_REPLACED)
+    if (!(end && lock(path, end)) && kind != OUTPUT_GROWING)
         cannot_write(path);
-    if (kind == OUTPUT_REPLACED)
+    if (kind != OUTPUT_GROWING)
         require_replaceable(path, end);
     outputs_allow_signals();
     free(end);
@@ -222,7 +244,7 @@ void output_claim(const char *path, enum output_kind kind)
 
 void output_require_empty(const char *path)
 {
-    if (file_size(path))
+    if (file_size(path) || has_entries(path))
         die("%s exists; add --overwrite to replace it", path);
 }
 

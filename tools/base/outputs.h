@@ -10,6 +10,7 @@
 
 enum output_kind {
     OUTPUT_REPLACED,
+    OUTPUT_FOLDER, /* It is replaced as a whole. */
     OUTPUT_GROWING /* It may be a pipe or a device too. */
 };
 
@@ -22,7 +23,7 @@ void outputs_spare_all(const char *input);
 /* Dies if the path is an input, cannot be written, or is claimed already, under any spelling. */
 void output_claim(const char *path, enum output_kind kind);
 
-/* Dies if it is a file that holds anything. */
+/* Dies if it is a file or a folder that holds anything. */
 void output_require_empty(const char *path);
 
 /* Replaces a claimed file, or dies. The library does the same for models. */

@@ -1,17 +1,21 @@
 /* attn align */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/compute.h"
 #include "base/outputs.h"
 #include "base/precision.h"
 #include "commands.h"
 #include "run/escape.h"
-#include "run/runner.h"
+#include "run/json.h"
+#include "text/settings.h"
 
 struct alignment {
     const char *reverse_path;
     float threshold;
     attn_translator *reverse;
+    struct line **waiting; /* [MAX_BATCH], which is as far as the runner reads ahead. */
+    int32_t count;
 };
 
 static const char introduction[] =
@@ -29,13 +33,60 @@ static const struct flag link_flags[] = {
     {0},
 };
 
-static attn_text_results *run(struct runner *runner, attn_texts texts, attn_text_options options)
+static void begin(struct runner *runner, struct line *line)
+{
+    struct alignment *self = runner->command;
+    self->waiting[self->count++] = line;
+}
+
+/* The first line has weights if any has. */
+static attn_status align(const struct runner *runner, struct line **lines, int32_t count)
 {
     const struct alignment *self = runner->command;
+    const char **sides[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        sides[side] = allocate((size_t)count, sizeof(char *));
+        for (int32_t i = 0; i < count; i++)
+            sides[side][i] = lines[i]->text[side].bytes;
+    }
+    const attn_texts texts = {
+        .size = sizeof texts, .count = count, .sources = sides[SOURCE], .targets = sides[TARGET]};
     attn_text_results *results = NULL;
-    check_text(attn_text_align(runner->context, runner->translator, self->reverse, &texts, &options,
-                               &results));
-    return results;
+    attn_status status = attn_text_align(runner->context, runner->translator, self->reverse, &texts,
+                                         &lines[0]->options, &results);
+    for (int32_t i = 0; i < count && status == ATTN_OK; i++) {
+        lines[i]->results = results;
+        lines[i]->item = i;
+        lines[i]->shares_results = i + 1 < count;
+        lines[i]->is_done = true;
+    }
+    for (int side = 0; side < SIDES; side++)
+        free((void *)sides[side]);
+    return status;
+}
+
+/* Nothing is searched, so one call takes all the lines. If it fails, each is tried alone. */
+static void advance(struct runner *runner)
+{
+    struct alignment *self = runner->command;
+    if (self->count && align(runner, self->waiting, self->count) != ATTN_OK) {
+        for (int32_t i = 0; i < self->count; i++) {
+            attn_status status = align(runner, &self->waiting[i], 1);
+            if (status != ATTN_OK)
+                runner_refuse(runner, self->waiting[i], status);
+        }
+    }
+    self->count = 0;
+}
+
+/* Aligning no text finds what is wrong with the options. */
+static void check_options(const struct runner *runner)
+{
+    char nothing[] = "";
+    struct line blank = {.text = {{.bytes = nothing}, {.bytes = nothing}},
+                         .options = runner->options};
+    check_text(align(runner, (struct line *[]){&blank}, 1));
+    attn_text_results_free(blank.results);
 }
 
 static void append_links(const struct runner *runner, const attn_text_result *pair,
@@ -55,20 +106,20 @@ static void append_links(const struct runner *runner, const attn_text_result *pa
     }
 }
 
-static void answer(struct runner *runner, const struct sentence *sentence, struct buffer *out)
+static void answer(struct runner *runner, const struct line *line, struct buffer *out)
 {
-    attn_text_result pair = sentence_result(sentence, 0);
+    attn_text_result pair = line_result(line, 0);
     bool json = runner->format == FORMAT_JSONL;
     if (json) {
         pair.log_probability = pair.length ? pair.log_probability : NAN;
-        json_open(runner, sentence, out);
+        json_open(runner, line, out);
         buffer_printf(out, ",\"target\":");
         append_json(out, result_text(&pair));
         json_hypothesis(runner, &pair, out);
         buffer_printf(out, ",\"links\":[");
     }
     append_links(runner, &pair, out);
-    runner_plot(runner, sentence);
+    runner_plot(runner, line);
     if (json)
         buffer_printf(out, "]}");
 }
@@ -96,6 +147,7 @@ int command_align(struct command_line *line)
     runner_init(&runner);
     const struct flag_group groups[] = {
         {"Model and output", runner_flags, &runner},
+        {NULL, language_flags, &runner.options},
         {NULL, link_flags, &self},
         {"Text", pair_flags, &files},
         {"Computation", compute_flags, &runner.compute},
@@ -109,12 +161,17 @@ int command_align(struct command_line *line)
 
     runner.command = &self;
     runner.needs_attention = true;
-    runner.run = run;
+    runner.too_long_advice = "put each sentence on its own line";
+    runner.begin = begin;
+    runner.advance = advance;
     runner.answer = answer;
-    runner_start(&runner, &layout);
+    runner_start(&runner, layout);
     if (self.reverse_path)
         self.reverse = load_reverse(&runner, self.reverse_path);
+    check_options(&runner);
+    self.waiting = allocate(MAX_BATCH, sizeof(struct line *));
     int status = runner_answer_all(&runner);
+    free((void *)self.waiting);
     attn_translator_free(self.reverse);
     runner_free(&runner);
     return status;

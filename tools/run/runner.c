@@ -1,17 +1,19 @@
 #include "run/runner.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/compute.h"
 #include "base/outputs.h"
 #include "base/precision.h"
-#include "run/escape.h"
 
 static const char *const formats[] = {"text", "jsonl", NULL};
 
 const struct flag runner_flags[] = {
     STRING(struct runner, model_path, "model", "PATH",
            "the model: a file, a checkpoint or a pretrained folder"),
+    ADAPTER_FLAG(struct runner, adapter),
     PRECISION_FLAG(struct runner, precision),
     TEXT(struct runner, options.source_prefix, "source-prefix",
          "put this before each sentence, in place of the model's own"),
@@ -41,7 +43,7 @@ static attn_model *load_ensemble(const struct runner *runner)
     attn_model **members = allocate(runner->ensemble.size + 1, sizeof(attn_model *));
     int32_t count = 0;
     attn_model *ensemble = NULL;
-    members[count++] = load_model(runner->model_path, runner->precision);
+    members[count++] = load_adapted(runner->model_path, runner->adapter, runner->precision);
     for (const char *path = NULL; (path = list_next(&runner->ensemble, path));) {
         outputs_spare(path);
         members[count++] = load_model(path, runner->precision);
@@ -55,37 +57,39 @@ static attn_model *load_ensemble(const struct runner *runner)
     return ensemble;
 }
 
-void runner_start(struct runner *runner, const struct pair_layout *layout)
+void runner_start(struct runner *runner, struct pair_layout layout)
 {
     const char *path = runner->model_path;
     if (!path)
         die_of_usage("--model is needed: a file that 'attn train' wrote, or a pretrained folder");
     if (runner->prints_weights && runner->format != FORMAT_JSONL)
         die_of_usage("--weights needs --format jsonl");
-    if (!pairs_open(&runner->pairs, layout))
+    layout.refuses_singly = true;
+    if (!pairs_open(&runner->pairs, &layout))
         die("%s", runner->pairs.error.bytes);
 
     runner->context = compute_start(&runner->compute);
-    attn_model *model =
-        runner->ensemble.size ? load_ensemble(runner) : load_model(path, runner->precision);
+    runner->model = runner->ensemble.size ? load_ensemble(runner)
+                                          : load_adapted(path, runner->adapter, runner->precision);
     attn_model_options options = {.size = sizeof options};
-    check(attn_model_get_options(model, &options));
-    runner->translator = translator_of(model, path);
+    check(attn_model_get_options(runner->model, &options));
+    runner->translator = translator_of(runner->model, path);
     runner->max_positions = options.max_positions;
-    attn_model_free(model);
     if (options.score == ATTN_SCORE_NONE &&
         (runner->needs_attention || runner->plot.path || runner->prints_weights))
         die("%s has no attention, so it has no weights to align, print or plot", path);
 
     outputs_spare(path);
+    outputs_spare(runner->adapter);
     for (int side = 0; side < SIDES; side++)
-        outputs_spare(layout->paths[side]);
+        outputs_spare(layout.paths[side]);
 }
 
 void runner_free(struct runner *runner)
 {
     pairs_close(&runner->pairs);
     attn_translator_free(runner->translator);
+    attn_model_free(runner->model);
     attn_context_free(runner->context);
     buffer_free(&runner->ensemble);
 }
@@ -100,14 +104,34 @@ bool runner_needs_weights(const struct runner *runner)
     return runner->prints_weights || plots(runner);
 }
 
-attn_text_result sentence_result(const struct sentence *sentence, int32_t rank)
+/* The library's message may start by naming its argument, where ours names the line. */
+void runner_refuse(const struct runner *runner, struct line *line, attn_status status)
 {
-    return result_of(sentence->results, sentence->item, rank);
+    if (status == ATTN_UNSUPPORTED || status == ATTN_BAD_FILE)
+        die("%s: %s", runner->model_path, attn_text_last_error());
+    const char *cause = attn_text_last_error();
+    if (text_starts_with(text_of(cause), "source: ") ||
+        text_starts_with(text_of(cause), "sources[0]: "))
+        cause = strchr(cause, ' ') + 1;
+    buffer_printf(&line->refusal, "%s, line %" PRId64 ": %s", pairs_name(&runner->pairs, SOURCE),
+                  line->number, cause);
+    line->is_done = true;
 }
 
-void runner_plot(struct runner *runner, const struct sentence *sentence)
+int32_t line_result_count(const struct line *line)
 {
-    attn_text_result best = sentence_result(sentence, 0);
+    return line->results ? attn_text_results_count(line->results, line->item) : 1;
+}
+
+attn_text_result line_result(const struct line *line, int32_t rank)
+{
+    return line->results ? result_of(line->results, line->item, rank)
+                         : (attn_text_result){.text = ""};
+}
+
+void runner_plot(struct runner *runner, const struct line *line)
+{
+    attn_text_result best = line_result(line, 0);
     if (!runner->plot.path || !best.length)
         return;
     if (!plots(runner)) {
@@ -117,52 +141,17 @@ void runner_plot(struct runner *runner, const struct sentence *sentence)
         runner->plot_overflowed = true;
         return;
     }
+    if (!best.weights) {
+        note("%s, line %" PRId64 ": too long to plot; see --max-tokens.",
+             pairs_name(&runner->pairs, SOURCE), line->number);
+        return;
+    }
     struct heat_map map = {
-        .captions = {buffer_text(&sentence->text[SOURCE]), result_text(&best)},
+        .captions = {buffer_text(&line->text[SOURCE]), result_text(&best)},
         .translator = runner->translator,
         .tokens = {best.source_tokens, best.tokens},
         .lengths = {best.source_length, best.length},
         .weights = best.weights,
     };
     plot_add(&runner->plot, &map);
-}
-
-static void json_tokens(const struct runner *runner, int side, const int32_t *ids, int32_t count,
-                        struct buffer *out)
-{
-    buffer_printf(out, "[");
-    for (int32_t i = 0; i < count; i++) {
-        buffer_append(out, text_of(i ? "," : ""));
-        append_json(out, text_of(attn_text_piece(runner->translator, side, ids[i])));
-    }
-    buffer_printf(out, "]");
-}
-
-void json_open(const struct runner *runner, const struct sentence *sentence, struct buffer *out)
-{
-    attn_text_result best = sentence_result(sentence, 0);
-    buffer_printf(out, "{\"line\":%lld,\"source\":", (long long)sentence->line);
-    append_json(out, buffer_text(&sentence->text[SOURCE]));
-    buffer_printf(out, ",\"source_tokens\":");
-    json_tokens(runner, SOURCE, best.source_tokens, best.source_length, out);
-}
-
-void json_hypothesis(const struct runner *runner, const attn_text_result *result,
-                     struct buffer *out)
-{
-    buffer_printf(out, ",\"tokens\":");
-    json_tokens(runner, TARGET, result->tokens, result->length, out);
-    buffer_printf(out, ",\"token_scores\":");
-    append_json_numbers(out, result->token_scores, result->length);
-    buffer_printf(out, ",\"log_probability\":");
-    append_json_number(out, result->log_probability);
-    if (!runner->prints_weights)
-        return;
-    buffer_printf(out, ",\"weights\":[");
-    for (int64_t row = 0; row < result->length; row++) {
-        buffer_append(out, text_of(row ? "," : ""));
-        append_json_numbers(out, result->weights + row * result->source_length,
-                            result->source_length);
-    }
-    buffer_printf(out, "]");
 }

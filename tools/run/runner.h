@@ -1,7 +1,7 @@
-/* What `translate` and `align` share: a model, run over a stream of lines.
+/* What `translate`, `generate` and `align` share: a model, run over a stream of lines.
  *
- * The lines that have already arrived form a window. libattn-text runs it in batches, and it is
- * answered in its own order. So a file is batched well, and a lone line is answered at once. */
+ * Each line is begun as it arrives, and answered once it and all before it are done. So a file
+ * keeps the model busy, and a lone line is answered at once. */
 #ifndef TOOLS_RUN_RUNNER_H
 #define TOOLS_RUN_RUNNER_H
 
@@ -13,17 +13,23 @@ enum format {
     FORMAT_JSONL
 };
 
-/* One line of the input, and its place among the results. */
-struct sentence {
-    int64_t line;
+/* One line of the input, and what came of it. */
+struct line {
+    int64_t number;
     struct buffer text[SIDES];
-    const attn_text_results *results;
+    attn_text_options options; /* The runner's, with the weights if this line needs them. */
+    int64_t cost;              /* Roughly, the bytes of its results. */
+
+    bool is_done;
+    attn_text_results *results; /* NULL if it was refused. */
     int32_t item;
+    bool shares_results;   /* A later line frees them. */
+    struct buffer refusal; /* The whole message. */
 };
 
 struct runner {
     /* From runner_flags. */
-    const char *model_path;
+    const char *model_path, *adapter;
     int32_t precision;
     int32_t format;
     bool prints_weights, overwrite;
@@ -37,12 +43,17 @@ struct runner {
     struct buffer ensemble; /* A list of the other models' paths. */
     int32_t results_per_line;
     bool needs_attention;
-    attn_text_results *(*run)(struct runner *runner, attn_texts texts, attn_text_options options);
-    /* Appends the sentence's line of output, without its end. */
-    void (*answer)(struct runner *runner, const struct sentence *sentence, struct buffer *out);
+    const char *too_long_advice;
+    /* Takes on a line, which stays where it is until it has been answered. */
+    void (*begin)(struct runner *runner, struct line *line);
+    /* Does some of the work on the lines that were begun and are not done. */
+    void (*advance)(struct runner *runner);
+    /* Appends the line's output, without its end. */
+    void (*answer)(struct runner *runner, const struct line *line, struct buffer *out);
 
     /* Set by runner_start(). */
     attn_context *context;
+    attn_model *model;
     attn_translator *translator;
     int32_t max_positions;
     struct pairs pairs;
@@ -55,25 +66,23 @@ extern const struct flag runner_flags[];
 void runner_init(struct runner *runner);
 
 /* Opens the text and loads the model. runner_answer_all() opens the plot. */
-void runner_start(struct runner *runner, const struct pair_layout *layout);
+void runner_start(struct runner *runner, struct pair_layout layout);
 
 void runner_free(struct runner *runner);
 
-/* window.c: answers every line, and returns the exit status. */
+/* queue.c: answers every line, and returns the exit status. */
 int runner_answer_all(struct runner *runner);
 
 /* Whether the next lines need their attention weights. */
 bool runner_needs_weights(const struct runner *runner);
 
-/* For the commands' answers. */
-attn_text_result sentence_result(const struct sentence *sentence, int32_t rank);
-void runner_plot(struct runner *runner, const struct sentence *sentence);
+/* Ends a line with libattn-text's last error, or dies if every line would get that. */
+void runner_refuse(const struct runner *runner, struct line *line, attn_status status);
 
-/* Opens a JSON object with the line's number, the source and its tokens. */
-void json_open(const struct runner *runner, const struct sentence *sentence, struct buffer *out);
+void runner_plot(struct runner *runner, const struct line *line);
 
-/* Appends the members that describe a hypothesis, the first after a comma. */
-void json_hypothesis(const struct runner *runner, const attn_text_result *result,
-                     struct buffer *out);
+/* A line that was refused has one result, which is empty. */
+int32_t line_result_count(const struct line *line);
+attn_text_result line_result(const struct line *line, int32_t rank);
 
 #endif

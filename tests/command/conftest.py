@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from command_support import QUICK, Command, Corpus, generate
+from folders import write_marian, write_t5
 
 # A shell's background job ignores SIGINT, and the command would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -46,3 +47,13 @@ def model(attn, lessons):
     path = lessons.folder / "model"
     attn.run("train", *lessons.flags, "--model", path, *QUICK, "--schedule-epochs", 6)
     return path
+
+
+@pytest.fixture
+def t5(tmp_path_factory):
+    return write_t5(tmp_path_factory.mktemp("t5"))
+
+
+@pytest.fixture
+def marian(tmp_path_factory):
+    return write_marian(tmp_path_factory.mktemp("marian"))

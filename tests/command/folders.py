@@ -73,3 +73,26 @@ def write_marian(folder):
     config |= {"eos_token_id": 0, "forced_eos_token_id": 0, "max_position_embeddings": POSITIONS}
     write_model(folder, config, shapes)
     return folder
+
+
+def change_weights(folder, name, change):
+    """Has `change` edit a tensor in place, as a vector."""
+    path = folder / "model.safetensors"
+    data = bytearray(path.read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    first, end = json.loads(data[8:start])[name]["data_offsets"]
+    change(np.frombuffer(data, np.float32, (end - first) // 4, start + first))
+    path.write_bytes(data)
+
+
+def favour(marian, biases):
+    """Makes a Marian folder write the tokens with the highest biases, whatever its source."""
+    ids = json.loads((marian / "vocab.json").read_text())
+    places = [ids[name] for name in biases]
+    change_weights(marian, "final_logits_bias", lambda bias: bias.put(places, [*biases.values()]))
+
+
+def set_generation(folder, **settings):
+    config = json.loads((folder / "config.json").read_text())
+    ids = {key: value for key, value in config.items() if key.endswith("_token_id")}
+    (folder / "generation_config.json").write_text(json.dumps(ids | settings))

@@ -4,25 +4,10 @@ import json
 
 import pytest
 from command_support import text_of
-from folders import (
-    POSITIONS,
-    pieces_of,
-    write_marian,
-    write_t5,
-)
+from folders import POSITIONS, pieces_of
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 791656\n"
 SHORT = ["--beam", 1, "--max-length", 6, "--deterministic"]
-
-
-@pytest.fixture
-def t5(tmp_path):
-    return write_t5(tmp_path)
-
-
-@pytest.fixture
-def marian(tmp_path):
-    return write_marian(tmp_path)
 
 
 @pytest.fixture

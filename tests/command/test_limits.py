@@ -20,9 +20,20 @@ def capped(attn):
 def test_a_line_at_the_limit_is_read(capped, model):
     line = "red" + " " * (LINE_BYTES - 6) + "cat"
     assert capped("translate", "--model", model, input=line + "\r\n").lines == ["chat rouge"]
-    result = capped("translate", "--model", model, input=f"dog runs\n{line} \n", status=1)
-    assert "line 2: longer than the limit of 1 MiB" in result.err
-    assert result.lines == ["court chien"]
+    for longer in line + " ", "ж" * 3 * LINE_BYTES:
+        result = capped("translate", "--model", model, input=f"dog runs\n{longer}\nred cat", status=1)
+        assert "line 2: longer than the limit of 1 MiB" in result.err
+        assert result.lines == ["court chien", "", "chat rouge"]
+
+
+def test_a_million_letters_are_refused_alone_in_little_memory(attn, model, t5):
+    text = text_of(["red cat", "a" * 10**6, "dog runs"])
+    options = attn.capped(megabytes=250, cpu_seconds=3)
+    for command, path in ("translate", model), ("generate", t5):
+        words = [command, "--model", path, "--threads", 1, "--max-length", 4, "--format", "jsonl"]
+        result = attn.run(*words, input=text, status=1, **options)
+        assert [len(record["hypotheses"]) for record in result.records] == [1, 0, 1]
+        assert "line 2: longer than the limit of 2048 tokens" in result.err
 
 
 def test_an_endless_line_is_refused(capped, model, tmp_path):

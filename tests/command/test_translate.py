@@ -2,6 +2,9 @@
 
 import os
 import pty
+import random
+import time
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,13 +30,28 @@ def hypotheses(translate):
     return lambda *flags: translate("--format", "jsonl", *flags).records[0]["hypotheses"]
 
 
-def test_batches_windows_and_threads_change_nothing(translate):
+def test_batches_and_threads_change_nothing(translate):
     sources = [source for source, _ in generate(100, seed=7)]
     flags = ["--format", "jsonl", "--weights"]
     alone = translate(*flags, "--batch", 1, "--threads", 1, input=text_of(sources))
     assert [record["source"] for record in alone.records] == sources
     assert translate(*flags, "--batch", 2, "--threads", 2, input=text_of(sources)) == alone
     assert translate(*flags, "--batch", 32, "--threads", 2, input=text_of(sources)) == alone
+
+
+def test_lines_that_arrive_at_random_are_answered_as_a_file_is(attn, translate, model):
+    """A small batch makes the queue wrap around, and blank and refused lines end out of turn."""
+    chance = random.Random(1)
+    lines = [chance.choice([s, s, s, "", "cat " * 9]) for s, _ in generate(300, seed=9)]
+    flags, data = ["--max-tokens", 8, "--format", "jsonl"], text_of(lines).encode()
+    expected = translate(*flags, input=data, status=1)
+    assert [record["source"] for record in expected.records] == lines
+    with attn.start("translate", "--model", model, "--deterministic", "--batch=2", *flags) as run:
+        cuts = sorted(chance.sample(range(len(data)), 30))
+        for start, end in pairwise([0, *cuts, len(data)]):
+            run.stdin.write(data[start:end])
+            time.sleep(chance.choice([0, 0.005]))
+        assert run.communicate(timeout=TIMEOUT)[0].decode() == expected.out
 
 
 def test_the_tokens_are_those_of_plain_sentencepiece(translate, model):

@@ -10,7 +10,7 @@ import pytest
 from command_support import asset, checkpoint, floats
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["train", "translate", "align", "convert", "info"]
+COMMANDS = ["train", "translate", "generate", "align", "convert", "info"]
 TRAIN = ["train", "--tsv", "-", "--model", "m"]
 
 
@@ -31,6 +31,17 @@ TRAIN = ["train", "--tsv", "-", "--model", "m"]
         (["translate", "--length-alpha", "nan"], "--length-alpha takes a number"),
         (["translate", "--seed", -1], "--seed takes a whole number"),
         (["translate", "--format", "xml"], "--format takes text or jsonl"),
+        (["generate", "--num-beams", 4], "here it is --beam"),
+        (["generate", "--max_new_tokens=9"], "here it is --max-length"),
+        (["translate", "--do_sample"], "here it is --sample"),
+        (["convert", "--top_p", 0.9], "here it is --top-p"),
+        (["align", "--num-beams", 4], "see 'attn align --help'"),
+        (["generate", "--length-penalty", 2], "its exponent is --length-alpha"),
+        (["generate", "--jsonl", "-"], "--field KEY go together"),
+        (["generate", "--jsonl", "-", "--source", "a"], "only one of"),
+        (["align", "--jsonl", "-"], "needs --fields"),
+        (["align", "--jsonl", "-", "--fields", "a"], "--fields takes two names"),
+        (["align", "--tsv", "-", "--fields", "a,b"], "--fields applies to --jsonl"),
         (["align", "--source", "-", "--target", "-"], "only one file can be standard input"),
         (["train", "--source", "a", "--model", "m"], "either --source and --target, or --tsv"),
         ([*TRAIN, "--valid-source", "a"], "--valid-source and --valid-target"),
@@ -89,16 +100,18 @@ def listed_flags(attn, command):
 def test_the_manuals_have_every_flag(attn, command):
     assert max(map(len, attn.run(command, "--help").lines)) <= 80
     flags = listed_flags(attn, command)
-    guide = (ROOT / "docs/command.md").read_text("utf-8")
+    pages = ["command", "training", "fine-tuning"] if command == "train" else ["command"]
+    guide = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
     assert flags and flags <= set(re.findall(r"--[\w-]+", guide))
 
     words = [sys.executable, "manual.py", "attn.1.in", "1.0.0", attn.path]
     page = subprocess.check_output(words, cwd=ROOT / "tools", text=True).replace("\\-", "-")
-    section = page.split(f".SH ATTN {command.upper()}")[1].split(".SH")[0]
+    heading = "translate" if command == "generate" else command  # They share their options.
+    section = page.split(f".SH ATTN {heading.upper()}")[1].split(".SH")[0]
     assert flags == set(re.findall(r"^\.TP\n\\fB\\&(--[\w-]+)", section, re.MULTILINE))
 
 
-def test_completion(attn):
+def test_completion(attn, marian):
     def complete(*words):
         script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _attn; echo "${COMPREPLY[@]}"'
         line = ["bash", "-c", script, ROOT / "tools/attn.bash", attn.path, *words]
@@ -111,3 +124,4 @@ def test_completion(attn):
     }
     assert complete("train", "--cell", "=", "gru") == {"gru", "gru_reset_before"}
     assert complete("translate", "--beam", "") == set()
+    assert complete("generate", "--model", marian, "--target-language", "") == {"fra", "deu"}

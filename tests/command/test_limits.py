@@ -21,7 +21,9 @@ def test_a_line_at_the_limit_is_read(capped, model):
     line = "red" + " " * (LINE_BYTES - 6) + "cat"
     assert capped("translate", "--model", model, input=line + "\r\n").lines == ["chat rouge"]
     for longer in line + " ", "ж" * 3 * LINE_BYTES:
-        result = capped("translate", "--model", model, input=f"dog runs\n{longer}\nred cat", status=1)
+        result = capped(
+            "translate", "--model", model, input=f"dog runs\n{longer}\nred cat", status=1
+        )
         assert "line 2: longer than the limit of 1 MiB" in result.err
         assert result.lines == ["court chien", "", "chat rouge"]
 

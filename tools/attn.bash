@@ -30,7 +30,7 @@ _attn() {
     fi
 
     if ((COMP_CWORD == 1)); then
-        words="train translate generate align convert info --help --version"
+        words="train translate generate transcribe align convert info --help --version"
     else
         local options option=
         options=$(_attn_options "$program" "${COMP_WORDS[1]}")
@@ -52,7 +52,7 @@ _attn() {
             return 0
             ;;
         *)
-            [[ $current != -* && ${COMP_WORDS[1]} == info ]] && return
+            [[ $current != -* && ${COMP_WORDS[1]} =~ ^(info|transcribe)$ ]] && return
             words="--help $(cut -d ' ' -f 1 <<<"$options")"
             ;;
         esac

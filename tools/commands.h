@@ -7,6 +7,7 @@
 int command_train(struct command_line *line);
 int command_translate(struct command_line *line);
 int command_generate(struct command_line *line);
+int command_transcribe(struct command_line *line);
 int command_align(struct command_line *line);
 int command_convert(struct command_line *line);
 int command_info(struct command_line *line);

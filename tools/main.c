@@ -17,6 +17,7 @@ static const struct {
     {"train", command_train, "train a translation model on parallel text"},
     {"translate", command_translate, "translate lines of text"},
     {"generate", command_generate, "answer prompts, summarize, or fill in blanks"},
+    {"transcribe", command_transcribe, "write down the speech in recordings, with Whisper"},
     {"align", command_align, "link the words of sentences to those of their translations"},
     {"convert", command_convert, "write a model as one file, or as a folder for Transformers"},
     {"info", command_info, "describe a model, a checkpoint or a pretrained folder"},
@@ -33,7 +34,8 @@ static void print_usage(FILE *stream)
     (void)fputs("\nFor example:\n"
                 "  attn train --source train.en --target train.fr --model en-fr.safetensors\n"
                 "  echo 'A dog runs.' | attn translate --model en-fr.safetensors --plot dog.svg\n"
-                "  echo 'Why is the sky blue?' | attn generate --model flan-t5-small\n\n"
+                "  echo 'Why is the sky blue?' | attn generate --model flan-t5-small\n"
+                "  attn transcribe --model whisper-base talk.mp3 --format srt\n\n"
                 "'attn COMMAND --help' lists a command's options; 'attn --version' the version.\n",
                 stream);
 }

@@ -2,9 +2,13 @@ if not is_variable('attn_text_dep')
   subdir_done()
 endif
 
+subdir('speech')
+subdir('train')
+
 command_args = ['-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64']
 command_own_dependencies = [
   text_learning_dep,
+  transcribe_dependencies,
   dependency('icu-uc', include_type: 'system'),
   dependency('jansson'),
   dependency('zlib'),
@@ -12,8 +16,6 @@ command_own_dependencies = [
   cc.find_library('dl', required: false),
 ]
 command_dependencies = [attn_text_dep, command_own_dependencies]
-
-subdir('train')
 
 command_objects = static_library(
   'attn-command',
@@ -51,6 +53,7 @@ command_objects = static_library(
     'text/translator.c',
   ),
   train_sources,
+  transcribe_sources,
   c_args: command_args,
   dependencies: command_dependencies,
 )

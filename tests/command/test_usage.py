@@ -117,7 +117,7 @@ def test_completion(attn, marian):
         line = ["bash", "-c", script, ROOT / "tools/attn.bash", attn.path, *words]
         return set(subprocess.check_output(line, text=True).split())
 
-    assert complete("tr") == {"train", "translate"}
+    assert complete("tr") == {"train", "translate", "transcribe"}
     assert complete("align", "--") == listed_flags(attn, "align") | {"--help"}
     assert complete("train", "--preset", "") == {
         *["default", "small", "paper", "transformer", "fine-tuning"]

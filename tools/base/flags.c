@@ -161,7 +161,10 @@ void flags_parse(struct command_line *line, const struct flag_group *groups)
     for (int at = 0, taken = 1; at < line->count; at += taken) {
         const char *word = line->words[at];
         taken = 1;
-        if (flags_ended || word[0] != '-' || !word[1]) {
+        bool is_operand = flags_ended || word[0] != '-' || !word[1];
+        if (is_operand && line->operands) {
+            buffer_append(line->operands, (struct text){word, strlen(word) + 1});
+        } else if (is_operand) {
             if (!line->takes_operand || line->operand)
                 die_of_usage("unexpected argument '%s'; see 'attn %s --help'", word, line->command);
             line->operand = word;

@@ -70,7 +70,8 @@ struct command_line {
     char **words;        /* Those after the command's name. */
     const char *operand; /* Set by flags_parse(): the one word that is no flag, if allowed. */
     bool takes_operand;
-    bool wants_help; /* Set by flags_parse(). */
+    struct buffer *operands; /* Optional: receives any number of them, each ending in a NUL. */
+    bool wants_help;         /* Set by flags_parse(). */
 };
 
 /* Stores the line's flags, or dies with a message about its usage. */

@@ -20,7 +20,11 @@ def escape(text: str) -> str:
 
 def options(program: str, command: str) -> str:
     """Turns the headings and options of a command's help into roff."""
-    shown = subprocess.check_output([program, command, "--help"], text=True)
+    done = subprocess.run([program, command, "--help"], capture_output=True, text=True, check=False)
+    if done.returncode and command == "transcribe":  # It was built without it, and says why.
+        return f".PP\n{escape(done.stderr.strip())}"
+    done.check_returncode()
+    shown = done.stdout
     lines = []
     for line in re.sub(r"\n {8,}", " ", shown).splitlines():
         if re.fullmatch(r"[A-Z][a-z ]+:", line):

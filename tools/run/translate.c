@@ -8,10 +8,6 @@
 #include "run/sources.h"
 #include "text/settings.h"
 
-enum {
-    TRANSLATING_BEAM = 5 /* The library's default; here it only sizes the engine. */
-};
-
 struct translation {
     struct sources sources;
     struct search_settings search;
@@ -161,14 +157,11 @@ static attn_engine *create_engine(const struct translation *self, const struct r
     attn_search_options search =
         search_settings_resolve(&self->search, runner->model, runner->options.source_prefix)
             .options;
-    int32_t generates = 0;
-    check_text(attn_text_generates(runner->translator, &runner->options, &generates));
-    if (search.beam == ATTN_UNSET)
-        search.beam = generates || search.flags & ATTN_SEARCH_SAMPLE ? 1 : TRANSLATING_BEAM;
+    check_text(attn_text_resolve_search(runner->translator, &runner->options, &search));
 
     attn_engine_options options;
     check(attn_engine_options_init(&options, sizeof options));
-    options.max_rows = runner->options.batch * (int32_t)greater(search.beam, search.n_best);
+    options.max_rows = runner->options.batch * search.beam;
     options.max_requests = MAX_BATCH; /* The runner reads no further ahead. */
     attn_engine *engine = NULL;
     check(attn_engine_create(runner->model, &options, &engine));

@@ -9,7 +9,7 @@ The results are committed, so that the package runs from a checkout. A test keep
 import re
 from collections.abc import Iterable, Iterator
 
-from public_api import ROOT, Item, read_headers
+from public_api import CORE, ROOT, TEXT, Item, read_headers
 
 PACKAGE = ROOT / "bindings" / "python" / "attn"
 NOTICE = "Written by scripts/declarations.py from the headers. Do not edit."
@@ -17,7 +17,7 @@ COLUMNS = 100
 
 HEADERS = read_headers()
 ITEMS = {item.name: item for header in HEADERS for item in header.items}
-_CALLBACK = re.compile(r"(?:typedef )?(.*?)\(\*\w+\)\s*\((.*)\);?", re.DOTALL)
+_CALLBACK = re.compile(r"(.*?)\(\*\w+\)\s*\((.*)\);?", re.DOTALL)
 
 
 def listed(opening: str, items: Iterable[str], closing: str) -> str:
@@ -54,12 +54,12 @@ def value_names(enum: Item) -> list[str]:
 
 def ctype(declared: str, scope: str = "") -> str:
     """The ctypes for a C type. `scope` is what stands before the name of a struct."""
+    if callback := _CALLBACK.fullmatch(declared):
+        return f"CFUNCTYPE({', '.join(signature(callback[1], callback[2], scope))})"
     name, stars = re.sub(r"\bconst\b|[\s*]", "", declared), declared.count("*")
     item = ITEMS.get(name)
     if item and item.kind == "struct":
         result = scope + class_name(name)
-    elif item and (callback := _CALLBACK.fullmatch(item.declaration)):
-        result = f"CFUNCTYPE({', '.join(signature(callback[1], callback[2], scope))})"
     elif stars and name == "char":
         result, stars = "c_char_p", stars - 1
     elif stars and name != "size_t" and (name == "void" or item or declared.startswith("const")):
@@ -75,15 +75,16 @@ def ctype(declared: str, scope: str = "") -> str:
 
 def signature(result: str, parameters: str, scope: str) -> list[str]:
     """The result's type, and then those of the arguments."""
-    types = [re.sub(r"\w+$", "", each.strip()) for each in parameters.split(",") if each != "void"]
+    each_one = re.findall(r"(?:\([^)]*\)|[^,])+", parameters) if parameters != "void" else []
+    types = [re.sub(r"\w+$", "", each.strip()) for each in each_one]
     if "size_t *" in parameters:  # As c_char_p, a result would be cut at its first NUL.
         result = result.replace("char", "void")
     return [ctype(declared, scope) for declared in (result, *types)]
 
 
 def field_type(declaration: str) -> str:
-    if callback := _CALLBACK.fullmatch(declaration):
-        return f"CFUNCTYPE({', '.join(signature(callback[1], callback[2], ''))})"
+    if _CALLBACK.fullmatch(declaration):
+        return ctype(declaration)
     ((declared, count),) = re.findall(r"^(.*?)\w+(?:\[(\w+)\])?$", declaration)
     return ctype(declared) + (f" * {constant_name(count)}" if count else "")
 
@@ -145,11 +146,9 @@ def structs_lines() -> Iterator[str]:
 
 
 def functions_lines() -> Iterator[str]:
-    for table, is_text in (("SIGNATURES", False), ("TEXT_SIGNATURES", True)):
-        headers = [header for header in HEADERS if (header.name == "text") == is_text]
-        if not headers:
-            continue
-        yield "\n" * is_text + f"{table}: dict[str, tuple[Any, ...]] = {{"
+    for table, library in ("SIGNATURES", CORE), ("TEXT_SIGNATURES", TEXT):
+        headers = filter(library.owns, HEADERS)
+        yield "\n" * (library is TEXT) + f"{table}: dict[str, tuple[Any, ...]] = {{"
         for function in of_kind("function", (item.name for h in headers for item in h.items)):
             result, parameters = function.declaration[:-1].split(f"{function.name}(")
             yield listed(f'    "{function.name}": (', signature(result, parameters, "c."), "),")

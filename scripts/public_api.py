@@ -133,14 +133,14 @@ class Library:
     debian_package: str
 
     def owns(self, header: Header) -> bool:
-        return (header.name == "text") == (self.header == "text")
+        return (header.name in ("text", "speech")) == (self.folder == "text")
 
     def node(self, release: str) -> str:
         return f"{self.name.upper().replace('-', '_')}_{release}"
 
 
 CORE = Library("attn", "lib", "attn", "libattn1")
-TEXT = Library("attn-text", "text", "text", "libattn-text1")
+TEXT = Library("attn-text", "text", "speech", "libattn-text1")
 LIBRARIES = (CORE, TEXT)
 
 

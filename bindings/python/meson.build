@@ -10,11 +10,13 @@ python.install_sources(
   'attn/_arrays.py',
   'attn/_assets.py',
   'attn/_attention.py',
+  'attn/_audio.py',
   'attn/_batches.py',
   'attn/_claims.py',
   'attn/_context.py',
   'attn/_convert.py',
   'attn/_decoder.py',
+  'attn/_engine.py',
   'attn/_ensemble.py',
   'attn/_errors.py',
   'attn/_file.py',
@@ -25,7 +27,7 @@ python.install_sources(
   'attn/_hypothesis.py',
   'attn/_inference.py',
   'attn/_interrupt.py',
-  'attn/_lexicon.py',
+  'attn/_keywords.py',
   'attn/_library.py',
   'attn/_linear.py',
   'attn/_loss.py',
@@ -38,10 +40,14 @@ python.install_sources(
   'attn/_progress.py',
   'attn/_recurrent.py',
   'attn/_replay.py',
+  'attn/_request.py',
+  'attn/_runnable.py',
   'attn/_search.py',
+  'attn/_speech.py',
   'attn/_state.py',
   'attn/_structs.py',
   'attn/_tape.py',
+  'attn/_text_results.py',
   'attn/_train.py',
   'attn/_trainer.py',
   'attn/_translating.py',
@@ -84,32 +90,16 @@ if not is_variable('attn_text_dep')
   subdir_done()
 endif
 
-# SentencePiece keeps one soname while its ABI changes, and a process loads one library of a name.
-# So the package has a copy under another name, or it would crash beside conda's Python module.
-own_pieces = []
-patchelf = find_program('patchelf', required: false)
-pieces_folder = dependency('sentencepiece').get_variable(pkgconfig: 'libdir', default_value: '')
-pieces = pieces_folder / 'libsentencepiece.so'
-if patchelf.found() and import('fs').is_absolute(pieces) and import('fs').exists(pieces)
-  own_pieces = custom_target(
-    input: pieces,
-    output: 'libattn-sentencepiece.so',
-    command: [patchelf, '--set-soname', 'libattn-sentencepiece.so', '--output', '@OUTPUT@', '@INPUT@'],
-    kwargs: bundled,
-  )
-endif
-
 shared_library(
   'attn-text',
   link_whole: libattn_text_internal,
-  link_with: [bundled_library, own_pieces],
+  link_with: bundled_library,
   dependencies: text_dependencies,
   link_args: [beside, '-Wl,--version-script=' + text_version_script],
   link_depends: text_version_script,
   kwargs: bundled,
 )
 
-# The command trains tokenizers with the system's SentencePiece, so it must not load that copy.
 if is_variable('attn_command')
   executable(
     'attn',

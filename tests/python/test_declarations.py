@@ -1,6 +1,7 @@
 """The generated ctypes declarations are current, and say what the headers do."""
 
 import ctypes
+import graphlib
 import os
 import re
 import shlex
@@ -52,8 +53,14 @@ def test_types(declaration, expected):
 def test_every_function_is_reachable():
     sources = Path(attn.__file__).parent.glob("*.py")
     used = set(re.findall(r"\.(attn_\w+)", "".join(path.read_text() for path in sources)))
-    # Python fills in an attn_tensor, counts references and loads a translator's model by itself.
-    needless = {"attn_model_retain", "attn_translator_load"}
+    # Python fills in an attn_tensor, counts references and keeps an engine's model by itself.
+    needless = {"attn_model_retain", "attn_engine_model"}
+    needless |= {"attn_translator_load", "attn_model_load", "attn_model_load_as"}  # Short forms.
+    needless |= {"attn_search_options_init", "attn_text_search_options"}
+    needless |= {"attn_text_generates", "attn_engine_poll"}
+    needless |= {"attn_context_deadline", "attn_model_create_like", "attn_log_mel"}
+    needless |= {"attn_speech_language", "attn_speech_submit"}
+    needless |= {"attn_model_set_search"}  # The settings are JSON among the assets.
     needless |= {f"attn_tensor_{n}d" for n in (1, 2, 3, 4)}
     assert (_functions.SIGNATURES | _functions.TEXT_SIGNATURES).keys() - used == needless
 
@@ -82,6 +89,16 @@ def test_layouts_and_constants_are_the_compilers():
     program += "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     command = [*compiler, "-fsyntax-only", f"-I{ROOT}/include", "-xc", "-"]
     subprocess.run(command, input=program, text=True, check=True)
+
+
+def test_no_module_imports_itself_through_others():
+    sources = {
+        path.stem: path.read_text() for path in Path(attn.__file__).parent.glob("_[a-z]*.py")
+    }
+    pattern = r"(?m)^ *from \.(?: import )?(\w+)"
+    graph = {name: re.findall(pattern, text) for name, text in sources.items()}
+    assert "_library" in graph["_model"]
+    graphlib.TopologicalSorter(graph).prepare()  # It raises CycleError.
 
 
 def test_version():

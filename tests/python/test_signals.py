@@ -1,4 +1,4 @@
-"""Ctrl-C and other signals, and what watching for them leaves in the process."""
+"""Ctrl-C and other signals, during calls."""
 
 import gc
 import sys
@@ -8,7 +8,6 @@ import pytest
 from plain import succeeds
 
 import attn
-from attn import _context
 
 SIGNALS = """
         import os, signal, threading, time, attn, numpy as np
@@ -50,9 +49,9 @@ def test_programs_own_wakeup_descriptor_still_gets_the_signal():
         reader, writer = os.pipe2(os.O_NONBLOCK)
         signal.set_wakeup_fd(writer)
         interrupt_a_call_of_hours()
-        print(list(os.read(reader, 9)), signal.set_wakeup_fd(-1) == writer)
+        print(set(os.read(reader, 9)), signal.set_wakeup_fd(-1) == writer)
     """
-    assert succeeds(SIGNALS + code) == "interrupted 1.0\n[2] True\n"
+    assert succeeds(SIGNALS + code) == "interrupted 1.0\n{2} True\n"
 
 
 def test_own_handler_may_save_a_checkpoint_and_cancels_nothing(tmp_path):
@@ -83,13 +82,12 @@ def test_a_call_leaves_no_thread_or_descriptor():
     assert succeeds(SIGNALS + code) == "interrupted 1.0\nTrue\ninterrupted 1.0\n"
 
 
-def test_first_long_call_at_exit():
+def test_a_call_at_exit():
     code = """
         import atexit, attn, numpy as np
-        attn._context.LONG = 0
-        atexit.register(lambda: print(attn.attention([[1, 2]])))
+        atexit.register(lambda: print(attn.Model(8, 8).translate([[3]], max_length=1)[0].tokens.size))
     """
-    assert succeeds(code) == "[[1. 2.]]\n"
+    assert succeeds(code) == "1\n"
 
 
 def test_fork_finds_no_thread_but_its_own():
@@ -99,7 +97,6 @@ def test_fork_finds_no_thread_but_its_own():
         warnings.simplefilter("always")
         sys.stderr = sys.stdout
         attn.set_num_threads(3)
-        attn._context.LONG = 0
         context, model = attn.current_context(), attn.Model(8, 8)
         for _ in range(2):
             model.translate([[4, 3]])
@@ -135,50 +132,65 @@ def test_ctrl_c_at_any_moment_is_raised_and_leaves_nothing():
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         layer, x = attn.Attention(), np.ones((1, 2, 4), np.float32)
-        layer(x, layer.prepare(x))
+        model = attn.Model(8, 8, embedding_dim=2, encoder_dim=2, readout_dim=2)
+        calls = [lambda: layer.prepare(x), lambda: model.translate([[3]], max_length=1, timeout=9)]
+        [call() for call in calls]
         before, swallowed = len(os.listdir("/proc/self/fd")), 0
         for trial in range(600):
-            attn._context.LONG = 1 << 40 if trial % 2 else 0
             try:
                 signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 4e-4))
                 while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    layer.prepare(x)
+                    calls[trial % 2]()
                 time.sleep(1)  # The signal may still be on its way.
                 swallowed += 1
             except KeyboardInterrupt:
                 pass
+        model.reset_parameters()
         print(swallowed, len(os.listdir("/proc/self/fd")) - before, signal.set_wakeup_fd(-1))
     """
     assert succeeds(code) == "0 0 -1\n"
 
 
-def ones(*shape):
-    return np.broadcast_to(np.float32(1), shape)
-
-
-def additive_decoder():
-    layer = attn.Attention("additive", query_dim=2, hidden_dim=512)
-    decoder = attn.Decoder("gru", layer, hidden_dim=2, vocabulary=4, input_dim=2)
-    return decoder, decoder.start(layer.prepare(ones(1, 7000, 2)), items=[0] * 1000)
-
-
-# Each would take a good part of a second or more, on few multiply-adds of its inputs' widths.
+# Each would take minutes or more.
 SLOW_CALLS = {
-    "additive": lambda: attn.Attention("additive", query_dim=8, hidden_dim=512)(ones(7000, 8)),
-    "narrow": lambda: attn.attention(ones(20_000, 1)),
-    "steps": lambda: attn.Encoder("rnn", 1, 1)(ones(10**7, 1)),
-    "decoder step": lambda: attn.Decoder.step(*additive_decoder(), [1] * 1000),
-    "decoder search": lambda: attn.Decoder.search(*additive_decoder(), start_id=1),
-    "long limit": lambda: attn.Model(8, 8, encoder_dim=2).translate([[3]], max_length=10**6),
-    "long source": lambda: attn.Model(8, 8, encoder_dim=2).score([[4] * 9000], [[4] * 9000]),
+    "additive": "attn.Attention('additive', query_dim=8, hidden_dim=512)(ones(70_000, 8))",
+    "steps": "attn.Encoder('rnn', 1, 2048)(ones(50_000, 1))",
+    "decoder search": "decoder.search(decoder.start(rows=1), start_id=1, max_length=10**7)",
+    "long limit": "model.translate([[3]], min_length=10**7, max_length=10**7)",
+    "long source": "model.score([[4] * 90_000], [[4] * 90_000])",
 }
+MODELS = """
+        ones = lambda *shape: np.broadcast_to(np.float32(1), shape)
+        model = attn.Model(8, 8, encoder_dim=2)
+        decoder = attn.Decoder("gru", None, hidden_dim=256, vocabulary=4, input_dim=2)
+        endless = lambda: model.translate([[3]], min_length=10**7, max_length=10**7)
+"""
 
 
 @pytest.mark.parametrize("name", SLOW_CALLS)
-def test_slow_call_is_watched(monkeypatch, name):
-    def interrupted(function, *args):
-        raise InterruptedError
+def test_ctrl_c_ends_a_slow_call(name):
+    code = f"""
+        send(signal.SIGINT)
+        try:
+            {SLOW_CALLS[name]}
+        except KeyboardInterrupt:
+            print(time.process_time() < 10)
+    """
+    assert succeeds(SIGNALS + MODELS + code) == "True\n"
 
-    monkeypatch.setattr(_context, "interruptible", interrupted)
-    with pytest.raises(InterruptedError):
-        SLOW_CALLS[name]()
+
+def test_own_handler_runs_inside_a_search_and_may_use_the_model_but_not_change_it():
+    code = """
+        def handler(*_):
+            print(model.translate([[3]], min_length=2, max_length=2)[0].tokens.size)
+            model.reset_parameters()
+        signal.signal(signal.SIGTERM, handler)
+        send(signal.SIGTERM)
+        try:
+            endless()
+        except RuntimeError as error:
+            print(error)
+        model.reset_parameters()
+    """
+    refusal = "the model cannot be changed while a signal handler is inside a call on it"
+    assert succeeds(SIGNALS + MODELS + code) == f"2\n{refusal}\n"

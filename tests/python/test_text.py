@@ -118,17 +118,15 @@ def test_length_limit_is_an_option(translator):
 
 
 def test_signal_handlers_run_before_a_long_list_is_done(translator, corpus):
-    """The last line is refused, if the call gets as far."""
-
     def stop(*_):
         raise TimeoutError
 
     before = signal.signal(signal.SIGVTALRM, stop)
-    lines, options = [*corpus[0] * 40, "一" * 99], {"batch_size": 1, "min_length": 15}
+    options = {"min_length": 10**5, "max_length": 10**5, "break_loops": False}
     try:
         with pytest.raises(TimeoutError):
             signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            translator.translate(lines, max_tokens=9, **options)
+            translator.translate(corpus[0], timeout=60, **options)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
@@ -136,7 +134,9 @@ def test_signal_handlers_run_before_a_long_list_is_done(translator, corpus):
 
 def test_timeout_and_cancelling(translator):
     with pytest.raises(attn.CancelledError):
-        translator.translate(["一二三"], min_length=10**6, max_length=10**6, timeout=0.01)
+        translator.translate(
+            ["一二三"], min_length=10**6, max_length=10**6, break_loops=False, timeout=0.01
+        )
     attn.current_context().cancel()
     with pytest.raises(attn.CancelledError):
         translator.translate(["一二三"])

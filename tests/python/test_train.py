@@ -168,3 +168,20 @@ def test_fine_tuning(trained, sentences):
     assert tuned.translate(["Red cat."])[0].text == "Rouge chat thé."
     kept = [each.get_parameter("bridge.weight") for each in (tuned, attn.Model.load(trained))]
     assert (kept[0] == kept[1]).all()
+
+
+def test_rules_are_stored_as_translate_takes_them(sentences, brief):
+    for split, remarks in (False, False), (True, True):
+        model = attn.train(*sentences, **brief, split=split, lower=False)
+        (best,) = model.translate(["RED CAT. DOG RUNS."])
+        assert ("split" in best.remarks, "lowered" in best.remarks) == (remarks, False)
+
+
+def test_fine_tuning_on_lists_is_that_on_json_lines(trained, sentences, tmp_path):
+    sources = [line.replace(" ", "\n", 1) for line in sentences[0]]
+    lines = (json.dumps({"a": a, "b": b}) for a, b in zip(sources, sentences[1], strict=True))
+    (tmp_path / "pairs").write_text("\n".join(lines))
+    options = {"init": trained, "updates": 3, "deterministic": True, "progress": False}
+    expected = attn.train(jsonl=tmp_path / "pairs", fields=("a", "b"), **options)
+    found = attn.train(sources, sentences[1], **options)
+    assert_same_arrays(found.state_dict(), expected.state_dict())

@@ -21,8 +21,9 @@ from ._context import (
 )
 from ._convert import from_keras, from_onnx
 from ._decoder import Decoder, DecoderGradients
+from ._engine import Engine
 from ._ensemble import Ensemble
-from ._errors import BadFileError, CancelledError, NotFiniteError, StaleError
+from ._errors import BadFileError, CancelledError, NotFiniteError, QueueFullError, StaleError
 from ._file import File
 from ._functional import attention
 from ._gradients import Gradients
@@ -36,6 +37,7 @@ from ._optimizer import Optimizer
 from ._plot import plot_alignment
 from ._recurrent import Cell, Encoder
 from ._search import Search, SearchOptions
+from ._speech import Segment, Transcript, Word
 from ._state import State
 from ._tape import Tape
 from ._train import train
@@ -48,12 +50,13 @@ library_path: str = _library.path
 
 __all__ = [
     "Attention", "AttentionGradients", "BadFileError", "CancelledError", "Cell", "Context",
-    "Decoder", "DecoderGradients", "Embedding", "Encoder", "Ensemble", "File", "Gradients",
-    "Hypothesis", "Linear", "Memory", "Model", "Module", "Norm", "NotFiniteError", "Optimizer",
-    "Report", "Search", "SearchOptions", "StaleError", "State", "Tape", "Trainer", "attention",
-    "cross_entropy", "current_context", "dropout", "from_keras", "from_onnx", "gemm",
-    "get_gemm_mode", "get_num_threads", "library_path", "library_version", "plot_alignment",
-    "set_gemm_mode", "set_num_threads", "train",
+    "Decoder", "DecoderGradients", "Embedding", "Encoder", "Engine", "Ensemble", "File",
+    "Gradients", "Hypothesis", "Linear", "Memory", "Model", "Module", "Norm", "NotFiniteError",
+    "Optimizer", "QueueFullError", "Report", "Search", "SearchOptions", "Segment", "StaleError",
+    "State", "Tape", "Trainer", "Transcript", "Word", "attention", "cross_entropy",
+    "current_context", "dropout", "from_keras", "from_onnx", "gemm", "get_gemm_mode",
+    "get_num_threads", "library_path", "library_version", "plot_alignment", "set_gemm_mode",
+    "set_num_threads", "train",
 ]  # fmt: skip
 
 # Pickles and tracebacks name things by module, and the private ones are free to change.

@@ -16,9 +16,10 @@ class TransformerOptions(TypedDict, total=False):
     activation: Activation
     gated: bool
     bias: bool
+    output_bias: bool
     decoder_heads: int
     decoder_feed_forward_dim: int
-    positions: Literal["sinusoidal", "learned", "relative"]
+    positions: Literal["sinusoidal", "learned", "relative", "relative_by_layer", "fairseq"]
     max_positions: int
     position_buckets: int
     position_distance: int
@@ -28,6 +29,7 @@ class TransformerOptions(TypedDict, total=False):
     norm_epsilon: float
     scale_embedding: bool
     scale_output: bool
+    mel_bins: int
 
 
 _FOREIGN = {
@@ -37,7 +39,7 @@ _FOREIGN = {
         "readout_activation", "first_state", "fixed_context",
     },
 }  # fmt: skip
-_NEGATED = {"unidirectional": "bidirectional", "no_bias": "bias"}
+_NEGATED = {"unidirectional": "bidirectional", "no_bias": "bias", "no_output_bias": "output_bias"}
 
 
 def model_options(config: Mapping[str, Any]) -> c.ModelOptions:

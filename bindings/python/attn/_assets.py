@@ -2,14 +2,15 @@
 
 import ctypes
 import itertools
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
+from typing import Any
 
 from ._claims import claimed
 from ._errors import check
 from ._handle import Handle, Pointer
-from ._lexicon import Lexicon
 from ._library import lib
 from ._marshal import Bytes, bytes_at, c_bytes, c_string
+from ._translator import Translator
 
 
 class Assets(Handle, MutableMapping[str, bytes]):
@@ -17,20 +18,44 @@ class Assets(Handle, MutableMapping[str, bytes]):
 
     def __init__(self, model: Pointer) -> None:
         self._handle = model
-        self._lexicon: Lexicon | None = None
+        self._derived: dict[str, Any] = {}  # Until an asset changes.
 
-    def lexicon(self, sizes: Mapping[str, int]) -> Lexicon:
-        """Return what the assets now say about the tokens, of which each side has that many."""
+    def translator(self) -> Translator | None:
+        """Return the translator of the assets as they are now, unless they have no tokenizer."""
 
-        def read() -> Lexicon:
-            self._lexicon = Lexicon(self._handle, self, sizes)
-            return self._lexicon
+        def make() -> Translator | Exception | None:
+            if not any("tokenizer" in name or name.startswith("pretrained.") for name in self):
+                return None
+            try:
+                return Translator(self._handle)
+            except (ImportError, NotImplementedError) as error:
+                return type(error)(*error.args)  # Calls on token ids go on, and ask again.
 
-        return self._lexicon or claimed((self._handle,), (), read)
+        found: Translator | Exception | None = self._derive("translator", make)
+        if isinstance(found, Exception):
+            raise type(found)(*found.args)
+        return found
+
+    def vocabulary(self, side: str) -> list[str] | None:
+        """Return the names of a side's tokens, if an asset lists them."""
+
+        def make() -> list[str] | None:
+            data = self.get(f"{side}.vocabulary")
+            return None if data is None else data.decode(errors="replace").split("\n")[:-1]
+
+        names: list[str] | None = self._derive(side, make)
+        return names
+
+    def _derive(self, key: str, make: Callable[[], object]) -> Any:
+        try:
+            return self._derived[key]
+        except KeyError:
+            pass
+        return claimed((self._handle,), (), lambda: self._derived.setdefault(key, make()))
 
     def _store(self, name: str, data: bytes | None, size: int) -> None:
         def store() -> None:
-            self._lexicon = None
+            self._derived.clear()
             check(lib.attn_model_set_asset(self._handle, c_string(name, "name"), data, size))
 
         claimed((), (self._handle,), store)

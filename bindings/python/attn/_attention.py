@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, overload
 
@@ -22,7 +21,7 @@ from ._arrays import (
     output,
 )
 from ._claims import Pointers
-from ._context import ELEMENT, run
+from ._context import run
 from ._errors import check
 from ._gradients import Gradients, added_to
 from ._handle import Pointer
@@ -156,11 +155,6 @@ class Attention(Module):
         self._reads: Pointers = self._uses if self._size else ()
         self._heads: int = settings.heads
         self._group: int = settings.heads // (settings.key_heads or settings.heads)
-        # What a query costs for each key, beside the products of its width and its output's.
-        self._key_cost: int = ELEMENT * settings.heads
-        if "v" in self._shapes:
-            per_unit = ELEMENT + settings.location_filters * (score == "location")
-            self._key_cost += per_unit * math.prod(self._shapes["v"])
         self._width = 0  # Of the output, if the parameters fix it.
         if "output.weight" in self._shapes:
             self._width = self._shapes["output.weight"][0]
@@ -233,8 +227,7 @@ class Attention(Module):
         if isinstance(k, Memory):
             memory, k = k, None
             reads += (memory._handle,)
-            # Without weights, the length matters only to the cost.
-            length = memory._length if return_weights else memory._length.bit_length()
+            length = memory._length if return_weights else None
             prepared = memory._handle.value, memory._value_width, length
         inputs = q, k, v, items, key_lengths, mask, streams, history
         describe = functools.partial(self._describe, memory, causal, seed, return_weights, reads)
@@ -259,7 +252,7 @@ class Attention(Module):
         queries, keys, values, *_, past = arrays
         if queries is None:
             raise ValueError("queries: must be an array, not None")
-        output_shape, weights_shape, cost = self._measure(queries, keys, values, memory)
+        output_shape, weights_shape = self._measure(queries, keys, values, memory)
         result = output(out, output_shape)
         weights = empty(weights_shape) if return_weights else None
         args = _forward_args(
@@ -279,16 +272,14 @@ class Attention(Module):
             lib.attn_attention_forward,
             (self._ready(), args),
             [result] if weights is None else [result, weights],
-            cost,
-            notes=(self, (args, reads, cost, shapes)),
+            notes=(self, (args, reads, shapes)),
             repeatable=not self._samples,
         )
 
     def _measure(
         self, queries: Array, keys: Array | None, values: Array | None, memory: Memory | None
-    ) -> tuple[Shape, Shape, int]:
-        """Return the shapes of the output and of the weights, and the cost of a call."""
-        projected = queries.size + (0 if keys is None else keys.size)
+    ) -> tuple[Shape, Shape]:
+        """Return the shapes of the output and of the weights."""
         if memory is None:
             keys = queries if keys is None else keys
             # Arrays with too few axes are left for the library to refuse.
@@ -298,9 +289,7 @@ class Attention(Module):
             length, width = memory._length, memory._value_width
         rows, heads = queries.shape[:-1], (self._heads,) if self._heads > 1 else ()
         shape = (*rows, self._width or width * self._group)
-        per_key = queries.size + math.prod(shape) + math.prod(rows) * self._key_cost
-        cost = per_key * length + projected * (self._size // (width or 1) + ELEMENT)
-        return shape, (*rows[:-1], *heads, *rows[-1:], length), cost
+        return shape, (*rows[:-1], *heads, *rows[-1:], length)
 
     def _remind(
         self, tape: Tape, q: Array, k: Any, v: Any, mask: Any, key_lengths: Any, causal: Causal
@@ -322,7 +311,7 @@ class Attention(Module):
 
         The hard modes train straight through: the scores get the softmax's gradient.
         """
-        forward, reads, cost, shapes = notes_on(tape, self)
+        forward, reads, shapes = notes_on(tape, self)
         result = AttentionGradients(empty(shapes[0]), *map(optional_empty, shapes[1:]))
         sums, writes = added_to(gradients)
         args = _backward_args(
@@ -333,7 +322,7 @@ class Attention(Module):
             sums,
         )
         call = lib.attn_attention_backward, self._handle, tape._handle, forward, args
-        run(3 * cost, (*reads, tape._handle), writes, *call)
+        run((*reads, tape._handle), writes, *call)
         return result
 
 

@@ -1,13 +1,13 @@
 """Sentences as rows of token ids, and those as the library's batches."""
 
 import ctypes
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _structs as c
-from ._arrays import INT64, Array, padded
+from ._arrays import INT64, Array, ArrayLike, integers, padded
 from ._marshal import integer, packer
 
 _batch_args = packer(c.Batch)
@@ -26,15 +26,25 @@ def paired(sources: Iterable[Any], targets: Iterable[Any]) -> tuple[list[Any], l
     return sides
 
 
+def token_row(value: ArrayLike, name: str) -> Array:
+    row = integers(value, name)
+    if row.ndim != 1:
+        raise ValueError(f"{name}: rank {row.ndim}, but must be a sequence of token ids")
+    return row
+
+
 def checked_size(batch_size: int) -> int:
     if integer(batch_size, "batch_size") < 1:
         raise ValueError(f"batch_size: {batch_size}, but must be at least 1")
     return batch_size
 
 
-def by_length(rows: Mapping[int, Sized], size: int) -> Iterator[list[int]]:
-    """Yield the keys of rows of like length, each batch's longest last."""
-    order = sorted(rows, key=lambda i: len(rows[i]))
+def batches(rows: Mapping[int, tuple[Array, bool]], size: int) -> Iterator[list[int]]:
+    """Yield the keys of rows whose tokens, their first part, are of like length.
+
+    Scoring and encoding run all of a batch at once, and pad it to its longest.
+    """
+    order = sorted(rows, key=lambda i: len(rows[i][0]))
     for first in range(0, len(order), size):
         yield order[first : first + size]
 
@@ -43,4 +53,5 @@ def pack_batch(sources: list[Array], targets: list[Array] | None) -> ctypes.Stru
     def side(rows: list[Array]) -> tuple[Array, Array]:
         return padded(rows, 0), np.fromiter(map(len, rows), INT64)
 
-    return _batch_args(0, *side(sources), *((None, None) if targets is None else side(targets)))
+    wanted = (None, None) if targets is None else side(targets)
+    return _batch_args(0, *side(sources), *wanted, None)

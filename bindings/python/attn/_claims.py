@@ -17,7 +17,11 @@ Result = TypeVar("Result")
 
 # In order of arrival. A claim's lock is held until the claim ends.
 _queue: dict[LockType, _Claim] = {}
+#: What nothing may change now, by the reason. It is in use for longer than a writer could wait:
+#: by an open engine, or by the call that the writer, a signal handler, has interrupted.
+pinned: dict[tuple[str, int], Pointers] = {}
 os.register_at_fork(after_in_child=_queue.clear)
+os.register_at_fork(after_in_child=pinned.clear)
 
 
 def claimed(
@@ -31,9 +35,17 @@ def claimed(
             _queue[lock] = claim = (get_ident(), reads, writes)
             if len(_queue) > 1:
                 _await_turn(claim)
+            if writes and pinned:
+                _refuse_pinned(writes)
             return function(*args)
         finally:
             _queue.pop(lock, None)
+
+
+def _refuse_pinned(writes: Pointers) -> None:
+    for (reason, _), handles in pinned.copy().items():
+        if any(written is handle for written in writes for handle in handles):
+            raise RuntimeError(f"the model cannot be changed while {reason}")
 
 
 def _conflict(first: _Claim, second: _Claim) -> bool:
@@ -47,7 +59,7 @@ def _conflict(first: _Claim, second: _Claim) -> bool:
 
 def _await_turn(claim: _Claim) -> None:
     # A signal handler may run inside its thread's claim. Neither that one nor those that wait
-    # for it can end before the handler does, nor be in the library meanwhile.
+    # for it can end before the handler does.
     suspended: list[_Claim] = []
     for lock, earlier in _queue.copy().items():
         if earlier is claim:

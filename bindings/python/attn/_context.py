@@ -4,25 +4,24 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 from . import _structs as c
 from ._arrays import ArrayLike, Floats, floats, output
-from ._claims import Pointers, claimed
+from ._claims import Pointers, claimed, pinned
 from ._errors import check
 from ._handle import Handle, Pointer
-from ._interrupt import interruptible
+from ._interrupt import ctrl_c, running_handlers
 from ._library import lib
 from ._marshal import choice, options, real, view
 
 GemmMode: TypeAlias = Literal["auto", "blas", "deterministic"]
+Result = TypeVar("Result")
 
-#: From this many multiply-adds, which take some 40 ms, a call is watched for Ctrl-C.
-LONG = 4_000_000_000
-#: As many take as long as an element that goes to memory, or through an exponential.
-ELEMENT = 32
-#: As many take as long as the least step of a recurrence.
-STEP = 10_000
+
+def _is_main_thread() -> bool:
+    """Only that one gets signals."""
+    return threading.current_thread() is threading.main_thread()
 
 
 class Context(Handle):
@@ -45,6 +44,8 @@ class Context(Handle):
         """Made anew after `_stop_workers`."""
         handle = Pointer(lib.attn_context_free)
         check(lib.attn_context_create(self._options, handle))
+        if _is_main_thread():
+            lib.attn_context_set_interrupt(handle, ctrl_c, None)
         return handle
 
     @property
@@ -114,10 +115,14 @@ def _configure(threads: int, gemm_mode: GemmMode) -> None:
 
 def current_context() -> Context:
     """Return the calling thread's context. It serves until the threads or GEMM mode are set."""
-    try:
-        return _settings.local.context  # type: ignore[no-any-return]
-    except AttributeError:
-        return _settings.new_context()
+    return getattr(_settings.local, "context", None) or _settings.new_context()
+
+
+def new_context() -> Context:
+    """Return a context that belongs to no thread, with the settings now in force."""
+    context = Context(_settings.threads, _settings.gemm_mode)
+    lib.attn_context_set_interrupt(context._handle, type(ctrl_c)(), None)
+    return context
 
 
 def _stop_workers() -> None:
@@ -158,24 +163,39 @@ def get_gemm_mode() -> GemmMode:
     return _settings.gemm_mode
 
 
-def status_of(
-    cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
-) -> int:
-    """Call a function that takes a context first, and does about `cost` multiply-adds."""
+def run(reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object) -> None:
+    """Call a function that takes a context first, and raise its failure."""
     context = current_context()._handle
-    if cost >= LONG:
-        return claimed(reads, writes, interruptible, function, context, *args)
     if reads or writes:
-        return claimed(reads, writes, function, context, *args)
-    return function(context, *args)
+        check(claimed(reads, writes, function, context, *args))
+    else:
+        check(function(context, *args))
 
 
-def run(
-    cost: int, reads: Pointers, writes: Pointers, function: Callable[..., int], *args: object
-) -> None:
-    """As `status_of`, but raise a failure."""
-    if status := status_of(cost, reads, writes, function, *args):
-        check(status)
+def run_long(reads: Pointers, timeout: float | None, work: Callable[[Pointer], Result]) -> Result:
+    """Give `work` a context for any number of calls that only read, within one time limit.
+
+    They may last for hours, so signal handlers run inside them, and get a context of their own.
+    """
+    context, local = current_context(), _settings.local
+    handle, pin = context._handle, ("a signal handler is inside a call on it", id(context))
+
+    def with_handlers() -> Result:
+        try:
+            pinned[pin] = reads
+            return running_handlers(handle, work)
+        finally:
+            pinned.pop(pin, None)
+
+    try:
+        local.context = None
+        check(lib.attn_context_set_deadline(handle, real(timeout or 0, "timeout")))
+        if _is_main_thread():
+            return claimed(reads, (), with_handlers)
+        return claimed(reads, (), work, handle)
+    finally:
+        lib.attn_context_set_deadline(handle, 0)
+        local.context = context
 
 
 def gemm(
@@ -187,6 +207,5 @@ def gemm(
         raise ValueError("beta: must be 0 without out")
     result = output(out, left.shape[:1] + right.shape[-1:])
     args = real(alpha, "alpha"), view(left, "a"), view(right, "b"), real(beta, "beta")
-    cost = (left.size * right.shape[-1] if right.ndim else 0) + ELEMENT * result.size
-    run(cost, (), (), lib.attn_gemm, *args, view(result, "out"))
+    run((), (), lib.attn_gemm, *args, view(result, "out"))
     return result

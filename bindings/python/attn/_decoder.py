@@ -23,7 +23,7 @@ from ._arrays import (
 )
 from ._attention import Attention
 from ._claims import claimed
-from ._context import ELEMENT, STEP, run
+from ._context import run
 from ._errors import check
 from ._gradients import Gradients, added_to
 from ._handle import Pointer, expect
@@ -35,7 +35,7 @@ from ._memory import Memory
 from ._module import Module
 from ._recurrent import CellKind, lstm_pair
 from ._replay import Call
-from ._search import SearchOptions, rows_searched, search_options
+from ._search import SearchOptions, search_options
 from ._state import State, state_of
 from ._tape import Tape, notes_on
 
@@ -184,7 +184,9 @@ class Decoder(Module):
         first = optional_floats(hidden, "hidden")
         if rows is None and items is None and first is not None and first.ndim > 1:
             rows = first.shape[-2] if memory is None else None
-        state = State(self, None if memory is None else expect(memory, Memory, "memory"))
+        state = State(
+            self, self._sizes, None if memory is None else expect(memory, Memory, "memory")
+        )
         args = _state_args(
             integer(rows or 0, "rows"),
             seed_or_random(seed),
@@ -210,14 +212,7 @@ class Decoder(Module):
         given = _tokens_or_vectors(input, "input")
         logits = output(out, (*given.shape[:1], self._output_dim))
         args = self._handle, state._handle, view(given, "input"), view(logits, "out")
-        cost = logits.size // self._output_dim * self._row_cost(state)
-        return Call(lib.attn_decoder_step, args, [logits], cost)
-
-    def _row_cost(self, state: State) -> int:
-        """What one step costs for each row."""
-        per_key = 0 if self._attention is None else self._attention._key_cost
-        per_key += self._sizes.hidden_dim + self._sizes.context_dim
-        return STEP + self._size + ELEMENT * self._output_dim + state._keys * int(per_key)
+        return Call(lib.attn_decoder_step, args, [logits])
 
     @overload
     def __call__(
@@ -273,14 +268,12 @@ class Decoder(Module):
         logits = empty((*given.shape[:2], self._output_dim))
         weights = empty((*given.shape[:2], state._keys)) if return_weights else None
         args = _forward_args(0, state._handle.value, given, steps, logits, weights, tape)
-        cost = logits.size // self._output_dim * self._row_cost(state)
         shapes = None if tape is None else self._gradient_shapes(state, given)
         return Call(
             lib.attn_decoder_forward,
             (self._handle, args),
             [logits] if weights is None else [logits, weights],
-            cost,
-            notes=(self, (state._uses, cost, shapes)),
+            notes=(self, (state._uses, shapes)),
             repeatable=False,  # Each state is another call.
         )
 
@@ -288,12 +281,12 @@ class Decoder(Module):
         self, tape: Tape, logits_gradient: ArrayLike, *, gradients: Gradients | None = None
     ) -> DecoderGradients:
         """Return the gradients of the recorded pass, and add the parameters' to `gradients`."""
-        reads, cost, shapes = notes_on(tape, self)
+        reads, shapes = notes_on(tape, self)
         result = DecoderGradients(*map(optional_empty, shapes))
         sums, writes = added_to(gradients)
         args = _backward_args(0, floats(logits_gradient, "logits_gradient"), *result, sums)
         call = lib.attn_decoder_backward, self._handle, tape._handle, args
-        run(2 * cost, (*reads, tape._handle), writes, *call)
+        run((*reads, tape._handle), writes, *call)
         return result
 
     def search(
@@ -308,8 +301,7 @@ class Decoder(Module):
         state, results = state_of(self, state), new_results()
         settings = search_options(options, self._attention is not None, n_best=n_best)
         call = lib.attn_decoder_search, self._handle, state._handle, settings, results
-        cost = state.rows * rows_searched(settings, state._keys) * self._row_cost(state)
-        run(cost, (*state._uses, state._handle), (), *call)
+        run((*state._uses, state._handle), (), *call)
         return read_results(results)
 
     def _gradient_shapes(self, state: State, inputs: Array) -> list[Shape | None]:

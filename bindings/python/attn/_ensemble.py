@@ -42,9 +42,6 @@ class Ensemble(Translating):
     def _ready(self) -> Pointer:
         return self._handle
 
-    def _cost(self, rows: int, sources: int, length: int) -> int:
-        return sum(model._cost(rows, sources, length) for model in self._models)
-
     def __reduce__(self) -> tuple[type[Ensemble], tuple[tuple[Model, ...]]]:
         return type(self), (self._models,)
 

@@ -17,11 +17,15 @@ class StaleError(RuntimeError):
 
 
 class CancelledError(RuntimeError):
-    """The call was ended by `Context.cancel`."""
+    """The call was ended by `Context.cancel`, or by its timeout."""
+
+
+class QueueFullError(RuntimeError):
+    """An engine has as many requests as it takes. The same request may succeed later."""
 
 
 class NotFiniteError(FloatingPointError):
-    """A loss or gradient was infinite or NaN. Nothing was updated."""
+    """A weight, a model's scores, a loss or a gradient was infinite or NaN. Nothing was updated."""
 
 
 EXCEPTIONS: dict[int, type[Exception]] = {
@@ -35,6 +39,7 @@ EXCEPTIONS: dict[int, type[Exception]] = {
         ("stale", StaleError),
         ("cancelled", CancelledError),
         ("not_finite", NotFiniteError),
+        ("queue_full", QueueFullError),
     )
 }
 

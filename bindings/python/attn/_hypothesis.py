@@ -10,13 +10,13 @@ from ._arrays import FLOAT32, INT32, Floats, Integers, copy_from
 from ._errors import check
 from ._handle import Pointer
 from ._library import lib
-from ._marshal import flags, sized
+from ._marshal import names_in, sized
 from ._plot import plot_alignment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CUT_OFF = flags(c.HYPOTHESIS_FLAGS, cut_off=True)
+_FAULTS = "truncated", "looped", "unknown"
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -29,7 +29,8 @@ class Hypothesis:
         log_probability: The sum of those.
         score: What the hypothesis was ranked by, penalties included.
         cut_off: Whether it reached the length limit without the end token.
-        weights: The attention weights [tokens, source length], if they were kept.
+        weights: The attention weights [tokens, source length], if they were kept. A source of
+            many sentences has none, as they would grow with the square of their number.
         attachments: The vectors given to `Search.advance`, [tokens, attachment_dim].
         text: The text, from a model that has a target tokenizer.
         pieces: The name of each token, from a model that knows them.
@@ -37,11 +38,12 @@ class Hypothesis:
         source_tokens: The source's token ids, from a model.
         spans: [tokens, 2]: where each token starts and ends in `text`, as indices of the str.
         source_spans: [source tokens, 2]: alike, in a source that was given as text.
-        remarks: "split" if the source was translated as several sentences, "unsplit" if it has
-            several that the model got at once, and "lowered" if its capitals were lowered.
+        remarks: "split" if the source was translated as several sentences, "lowered" if its
+            capitals were lowered, "truncated" if `truncate` dropped some of it, "looped" if the
+            model was stopped from a loop, and "unknown" if an unknown token of its has no text.
         carried: The parts of the source that the model cannot read, and that were copied.
         respelt: Those that it got in another form, such as a straight quotation mark.
-        lost: Those that it cannot read, and that are missing from the translation.
+        lost: Those that it cannot read, or that were truncated, and are missing from the answer.
     """
 
     tokens: Integers
@@ -72,22 +74,8 @@ class Hypothesis:
     def __repr__(self) -> str:
         content = f"tokens={self.tokens.tolist()}" if self.text is None else f"text={self.text!r}"
         faults = " cut off" * self.cut_off + f" lost={self.lost!r}" * bool(self.lost)
+        faults += "".join(f" {name}" for name in self.remarks if name in _FAULTS)
         return f"<attn.Hypothesis {content} score={self.score:.4f}{faults}>"
-
-
-def empty_hypothesis() -> Hypothesis:
-    """The translation of blank text."""
-    return Hypothesis(
-        tokens=copy_from(0, (0,), INT32),
-        token_scores=copy_from(0, (0,), FLOAT32),
-        log_probability=0.0,
-        score=0.0,
-        cut_off=False,
-        weights=copy_from(0, (0, 0), FLOAT32),
-        text="",
-        pieces=[],
-        source_pieces=[],
-    )
 
 
 def new_results() -> Pointer:
@@ -105,6 +93,7 @@ def read_results(results: Pointer) -> list[list[Hypothesis]]:
 def _read(results: Pointer, item: int, rank: int) -> Hypothesis:
     found = sized(c.Hypothesis)
     check(lib.attn_hypotheses_get(results, item, rank, found))
+    said = names_in(found.flags, c.HYPOTHESIS_FLAGS)
 
     def rows(address: int | None, width: int) -> Floats | None:
         return copy_from(address, (found.length, width), FLOAT32) if address else None
@@ -114,7 +103,8 @@ def _read(results: Pointer, item: int, rank: int) -> Hypothesis:
         token_scores=copy_from(found.token_scores, (found.length,), FLOAT32),
         log_probability=found.log_probability,
         score=found.score,
-        cut_off=bool(found.flags & _CUT_OFF),
+        cut_off="cut_off" in said,
+        remarks=tuple(name for name in said if name != "cut_off"),
         weights=rows(found.weights, found.source_length),
         attachments=rows(found.attachments, found.attachment_dim),
     )

@@ -1,216 +1,168 @@
-"""Running a model on sentences. Text goes to libattn-text, and token ids to libattn."""
+"""Running a model on a list of sentences. Text goes to libattn-text, and token ids to libattn.
 
-from __future__ import annotations
+Each library gets the whole list, with a blank in each place that is not for it. So the options
+that have an entry for each source, and the places that messages name, need no translating.
+"""
 
-import re
-import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
-from . import _structs as c
-from ._arrays import INT32, Array
-from ._batches import by_length, checked_size, listed, pack_batch
-from ._context import run
-from ._hypothesis import Hypothesis, empty_hypothesis, new_results, read_results
-from ._library import lib
-from ._marshal import names_in, real, seed_or_random
-from ._search import rows_searched, search_options, token_row
-from ._translator import Link
+import numpy as np
 
-if TYPE_CHECKING:
-    from ._translating import Translating
+from ._arrays import INT32, Floats, empty
+from ._batches import batches, pack_batch
+from ._context import run_long
+from ._errors import check
+from ._handle import Pointer
+from ._hypothesis import Hypothesis, new_results, read_results
+from ._library import lib, text_library
+from ._marshal import view
+from ._request import Request, Row
+from ._runnable import Runnable
+from ._text_results import Link, TextResults, check_text
+from ._translator import Side, pack_texts
 
-Result = TypeVar("Result")
-
-_BYTES_PER_TOKEN = 3  # For the cost alone.
-_PASSES_BOTH_WAYS = 100  # Likewise.
-_BATCHES_PER_CALL = 16  # Signal handlers, and threads that change the model, run between calls.
+_BLANK = Row(np.empty(0, INT32))
 
 
-class Inference:
-    """One call of `Model.translate`, `score` or `align`."""
+class Inference(Request):
+    """One call of `Model.translate`, `generate`, `score`, `align` or `encode`."""
 
-    def __init__(
-        self, model: Translating, batch_size: int, timeout: float | None = None, **rules: Any
-    ) -> None:
-        self._model = model
-        self._lexicon = model._lexicon()
-        self._batch_size = checked_size(batch_size)
-        self._rules: dict[str, Any] = rules | {"batch": batch_size}
-        self._attends = model._config["score"] != "none"
-        self._timeout = 0.0 if timeout is None else real(timeout, "timeout")
-        self._started = time.monotonic()
-        model._ready()
+    _context: Pointer
 
-    def translate(
-        self, sources: list[Any], n_best: int, options: dict[str, Any]
-    ) -> list[list[Hypothesis]]:
-        own = _take_per_source(options, len(sources))
-        options["seed"] = seed_or_random(options.get("seed"))
-        if options.get("stopping") is None:
-            options["stopping"] = "beam_settled"
-        prefixes = own.pop("prefixes", [None] * len(sources))
+    def translate(self, sources: list[Any], n_best: int) -> list[list[Hypothesis]]:
+        prefixes = self.prefixes(len(sources))
 
-        def search(chosen: list[int], prefix_ids: list[Any] | None) -> c.SearchOptions:
-            theirs = {name: [values[i] for i in chosen] for name, values in own.items()}
-            given = options | theirs | {"prefixes": prefix_ids}
-            translator = self._lexicon.translator
-            defaults = translator.search_defaults if translator else lib.attn_search_options_init
-            return search_options(given, self._attends, defaults, n_best=n_best)
+        def work() -> dict[int, list[Hypothesis]]:
+            texts = [i for i, source in enumerate(sources) if self.is_text(source)]
+            by_ids = {i for i in texts if not isinstance(prefixes[i], str | None)}
+            # A call takes its prefixes in one form.
+            found = self._search_text(sources, prefixes, {*texts} - by_ids, n_best, False)
+            found |= self._search_text(sources, prefixes, by_ids, n_best, True)
+            return found | self._search_ids(sources, prefixes, _others(sources, found), n_best)
 
-        def translate_text(chosen: list[int]) -> list[list[Hypothesis]]:
-            starts = [prefixes[i] for i in chosen]
-            settings = search(chosen, None if isinstance(starts[0], str | None) else starts)
-            return self._translate_text([sources[i] for i in chosen], starts, settings)
-
-        found: dict[int, list[Hypothesis]] = {}
-        texts = self._texts_among(sources)
-        for by_text in True, False:  # A call takes its prefixes in one form.
-            alike = [i for i in texts if isinstance(prefixes[i], str | None) == by_text]
-            found |= self._in_parts(translate_text, {i: sources[i] for i in alike})
-        rows = self._rows(sources, "source", found)
-        for i in [i for i, row in rows.items() if isinstance(sources[i], str) and len(row) == 1]:
-            found[i] = [empty_hypothesis()]
-            del rows[i]
-        for chosen in by_length(rows, self._batch_size):
-            starts = [self._prefix_ids(prefixes[i]) for i in chosen]
-            settings = search(chosen, starts if any(map(len, starts)) else None)
-            results = self._translate_ids([rows[i] for i in chosen], settings)
-            found |= zip(chosen, results, strict=True)
-        return [found[i] for i in range(len(sources))]
+        return self._in_order(work)
 
     def score(self, sources: list[Any], targets: list[Any]) -> list[Hypothesis]:
-        def score_text(chosen: list[int]) -> list[Hypothesis]:
-            translator = self._lexicon.require("source")
-            pairs = [sources[i] for i in chosen], [targets[i] for i in chosen]
-            settings = translator.options(weights=self._attends, **self._rules)
-            return translator.score(self._pairs_cost(*pairs), *pairs, settings)
+        def work() -> dict[int, Hypothesis]:
+            found = self._score_text(sources, targets)
+            return found | self._score_ids(sources, targets, _others(sources, found))
 
-        texts = self._texts_among(sources, targets)
-        found = self._in_parts(score_text, {i: targets[i] for i in texts})
-        rows = self._rows(sources, "source", found), self._rows(targets, "target", found)
-        for chosen in by_length(rows[1], self._batch_size):
-            given = [rows[0][i] for i in chosen]
-            batch = pack_batch(given, [rows[1][i] for i in chosen])
-            lists = self._run(lib.attn_model_score, self._model._batch_cost(batch), given, batch)
-            found |= zip(chosen, (only for (only,) in lists), strict=True)
-        for hypothesis in found.values():
-            self._lexicon.spell(hypothesis)
-        return [found[i] for i in range(len(sources))]
+        return self._in_order(work)
 
     def align(
-        self, sources: list[str], targets: list[str], reverse_model: Translating | None
+        self, sources: list[str], targets: list[str], reverse_model: Runnable | None
     ) -> list[dict[Link, float]]:
-        self._lexicon.require("source")
-        translator = self._lexicon.require("target")
-        settings = translator.options(**self._rules)
-        reverse = None
-        if reverse_model is not None:
-            reverse_model._ready()
-            reverse = reverse_model._lexicon().require("target")
-        if len(self._texts_among(sources, targets)) < len(sources):
-            raise TypeError("sources and targets: must be text, as links join words")
+        def work() -> dict[int, dict[Link, float]]:
+            self.model._translator("source")
+            self.model._translator("target")
+            if not self.is_text(*sources, *targets):
+                raise TypeError("sources and targets: must be text, as links join words")
+            reverse = None if reverse_model is None else reverse_model._translator("target").handle
+            args = reverse, pack_texts(sources, targets), self.text_options()
+            results = self._on_text(text_library().attn_text_align, *args)
+            return {i: results.links(i) for i in self._in_time(range(len(sources)))}
 
-        def align_text(chosen: list[int]) -> list[dict[Link, float]]:
-            pairs = [sources[i] for i in chosen], [targets[i] for i in chosen]
-            cost = self._pairs_cost(*pairs) * (_PASSES_BOTH_WAYS if reverse else 1)
-            return translator.align(cost, *pairs, settings, reverse)
+        self.has_weights = False
+        return self._in_order(work, *filter(None, [reverse_model]))
 
-        found = self._in_parts(align_text, dict(enumerate(targets)))
-        return [found[i] for i in range(len(sources))]
+    def encode(self, sources: list[Any]) -> list[Floats]:
+        config = self.model._config
+        width = config["embedding_dim"]
+        if "encoder_dim" in config:
+            width = config["encoder_dim"] * (1 + config["bidirectional"])
 
-    def _in_parts(
-        self, function: Callable[[list[int]], list[Result]], texts: dict[int, str]
-    ) -> dict[int, Result]:
-        """Call `function` on the places of texts of like length, and gather its results."""
-        found: dict[int, Result] = {}
-        for chosen in by_length(texts, _BATCHES_PER_CALL * self._batch_size):
-            try:
-                found |= zip(chosen, function(chosen), strict=True)
-            except ValueError as error:
-                # The library counts within the part.
-                if item := re.match(r"(\w+)\[(\d+)\](.*)", str(error), re.DOTALL):
-                    error.args = (f"{item[1]}[{chosen[int(item[2])]}]{item[3]}",)
-                raise
-        return found
+        def work() -> dict[int, Floats]:
+            rows = self._rows(sources, "source", range(len(sources)))
+            found: dict[int, Floats] = {}
+            for chosen in batches(rows, self.batch_size):
+                given = [rows[i].tokens for i in chosen]
+                states = empty((len(given), max(map(len, given)), width))
+                self._on_ids(lib.attn_model_encode, pack_batch(given, None), view(states, "states"))
+                found |= {i: states[n, : len(given[n])].copy() for n, i in enumerate(chosen)}
+            return found
 
-    def _time_left(self) -> float:
-        if self._timeout > 0:  # To the library, 0 is for ever.
-            return max(self._timeout - (time.monotonic() - self._started), 1e-9)
-        return self._timeout
+        return self._in_order(work)
 
-    def _texts_among(self, *sides: list[Any]) -> list[int]:
-        """Return the places of what the text library can run: it needs both tokenizers."""
-        if not (self._lexicon.has("source") and self._lexicon.has("target")):
-            return []
-        items = enumerate(zip(*sides, strict=True))
-        return [i for i, item in items if all(isinstance(each, str) for each in item)]
+    def _search_text(
+        self, sources: list[Any], prefixes: list[Any], chosen: set[int], n_best: int, by_ids: bool
+    ) -> dict[int, list[Hypothesis]]:
+        if not chosen:
+            return {}
+        texts = _only(chosen, sources, "")
+        if by_ids:
+            args = pack_texts(texts, []), self.text_search(n_best, _only(chosen, prefixes, []))
+        else:
+            args = pack_texts(texts, _only(chosen, prefixes, None)), self.text_search(n_best, None)
+        results = self._on_text(text_library().attn_text_translate, *args)
+        return {i: self._read(results, i, texts[i]) for i in self._in_time(chosen)}
 
-    def _rows(self, sentences: list[Any], side: Any, done: dict[int, Any]) -> dict[int, Array]:
-        prefix = self._rules["source_prefix"]
-        return {
-            i: self._model._token_row(sentence, side, i, prefix)
-            for i, sentence in enumerate(sentences)
-            if i not in done
-        }
-
-    def _prefix_ids(self, prefix: Any) -> Array:
-        if isinstance(prefix, str):
-            prefix = self._model.tokenize(prefix, "target")[:-1]
-        return token_row([] if prefix is None else prefix, "prefixes")
-
-    def _translate_text(
-        self, sources: list[str], prefixes: list[Any], search: c.SearchOptions
-    ) -> list[list[Hypothesis]]:
-        translator, count, length = self._lexicon.require("source"), len(sources), _length(sources)
-        weights = "keep_weights" in names_in(search.flags, c.SEARCH_FLAGS)
-        settings = translator.options(
-            weights=weights, search=search, timeout=self._time_left(), **self._rules
-        )
-        cost = self._model._cost(count * rows_searched(search, length), count, length)
-        texts = [prefix if isinstance(prefix, str) else None for prefix in prefixes]
-        found = translator.translate(cost, sources, texts, settings)
-        for hypotheses in found:
-            for hypothesis in hypotheses:
-                self._lexicon.name_tokens(hypothesis)
-        return found
-
-    def _translate_ids(self, rows: list[Array], search: c.SearchOptions) -> list[list[Hypothesis]]:
-        count, length = len(rows), len(rows[-1])
-        cost = self._model._cost(count * rows_searched(search, length), count, length)
-        found = self._run(lib.attn_model_translate, cost, rows, pack_batch(rows, None), search)
-        for hypotheses in found:
-            for hypothesis in hypotheses:
-                self._lexicon.spell(hypothesis)
-        return found
-
-    def _run(
-        self, function: Callable[..., int], cost: int, sources: list[Array], *args: object
-    ) -> list[list[Hypothesis]]:
-        results = new_results()
-        run(cost, self._model._uses, (), function, self._model._handle, *args, results)
+    def _search_ids(
+        self, sources: list[Any], prefixes: list[Any], chosen: list[int], n_best: int
+    ) -> dict[int, list[Hypothesis]]:
+        if not chosen:
+            return {}
+        rows = {i: self.source_row(sources[i], f"sources[{i}]") for i in self._in_time(chosen)}
+        batch = pack_batch([rows.get(i, _BLANK).tokens for i in range(len(sources))], None)
+        search = self.id_search(n_best, prefixes)
+        self._on_ids(lib.attn_model_translate, batch, search, results := new_results())
         found = read_results(results)
-        for source, hypotheses in zip(sources, found, strict=True):
-            for hypothesis in hypotheses:
-                hypothesis.source_tokens = source.astype(INT32)
+        return {i: self.finish(found[i], rows[i]) for i in self._in_time(chosen)}
+
+    def _score_text(self, sources: list[Any], targets: list[Any]) -> dict[int, Hypothesis]:
+        chosen = {i for i, source in enumerate(sources) if self.is_text(source, targets[i])}
+        if not chosen:
+            return {}
+        texts = pack_texts(_only(chosen, sources, ""), _only(chosen, targets, ""))
+        results = self._on_text(text_library().attn_text_score, texts, self.text_options())
+        return {i: self._read(results, i, sources[i])[0] for i in self._in_time(chosen)}
+
+    def _score_ids(
+        self, sources: list[Any], targets: list[Any], places: list[int]
+    ) -> dict[int, Hypothesis]:
+        given, wanted = self._rows(sources, "source", places), self._rows(targets, "target", places)
+        found = {}
+        for chosen in batches(wanted, self.batch_size):
+            batch = pack_batch(*([rows[i].tokens for i in chosen] for rows in (given, wanted)))
+            self._on_ids(lib.attn_model_score, batch, results := new_results())
+            for i, only in zip(chosen, read_results(results), strict=True):
+                (found[i],) = self.finish(only, given[i])
         return found
 
-    def _pairs_cost(self, sources: list[str], targets: list[str]) -> int:
-        return self._model._cost(len(targets) * _length(targets), len(sources), _length(sources))
+    def _in_order(self, work: Callable[[], dict[int, Any]], *others: Runnable) -> list[Any]:
+        def run(context: Pointer) -> dict[int, Any]:
+            self._context = context
+            return work()
+
+        for model in self.model, *others:
+            model._ready()
+        found = run_long(sum((each._uses for each in others), self.model._uses), self.timeout, run)
+        return [found[i] for i in range(len(found))]
+
+    def _in_time(self, places: Iterable[int]) -> Iterable[int]:
+        """A long list takes time in Python too."""
+        for place in places:
+            check(lib.attn_context_poll(self._context))
+            yield place
+
+    def _rows(self, sentences: list[Any], side: Side, places: Iterable[int]) -> dict[int, Row]:
+        return {i: self.row(sentences[i], side, f"{side}s[{i}]") for i in self._in_time(places)}
+
+    def _on_ids(self, function: Callable[..., int], *args: object) -> None:
+        check(function(self._context, self.model._handle, *args))
+
+    def _on_text(self, function: Callable[..., int], *args: object) -> TextResults:
+        translator, results = self.model._translator("source"), TextResults()
+        check_text(function(self._context, translator.handle, *args, results.handle))
+        return results
+
+    def _read(self, results: TextResults, item: int, source: str) -> list[Hypothesis]:
+        return list(map(self.model._spell, results.hypotheses(item, source, self.has_weights)))
 
 
-def _length(texts: list[str]) -> int:
-    """Guess the tokens of the longest text."""
-    sizes = (len(text.encode(errors="replace")) for text in texts)
-    return 1 + max(sizes, default=0) // _BYTES_PER_TOKEN
+def _only(chosen: set[int], values: list[Any], blank: object) -> list[Any]:
+    return [value if i in chosen else blank for i, value in enumerate(values)]
 
 
-def _take_per_source(options: dict[str, Any], count: int) -> dict[str, list[Any]]:
-    """Remove and return the options that have an entry for each source."""
-    taken = {}
-    for name in ("prefixes", "streams", "source_lengths"):
-        if (values := options.pop(name, None)) is not None:
-            taken[name] = listed(values, name)
-            if len(taken[name]) != count:
-                raise ValueError(f"{name}: {len(taken[name])} entries for {count} sources")
-    return taken
+def _others(sources: list[Any], done: dict[int, Any]) -> list[int]:
+    return [i for i in range(len(sources)) if i not in done]

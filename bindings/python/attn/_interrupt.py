@@ -1,107 +1,62 @@
-"""Ctrl-C during a long call.
+"""Signals during a call: the functions that the main thread's context asks whether to stop.
 
-Python runs signal handlers only between the main thread's bytecodes, but it also writes each
-signal's number to a wakeup descriptor at once. During a long call that descriptor is a socket,
-whose reader cancels the call. The call then returns, and Python raises KeyboardInterrupt as usual.
-
-The reader and its socket last for one call, so nothing stays for `fork` or `closerange` to meet.
+Python runs signal handlers only between the main thread's bytecodes, and ctypes discards what a
+callback raises. So a callback must either run no bytecode, or all of it inside a `try`.
 """
 
-import _socket
-import contextlib
+import _signal  # type: ignore[import-not-found]
+import _thread
 import ctypes
-import os
-import signal
-import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import repeat
+from operator import is_, methodcaller
+from typing import TypeVar
 
 from ._handle import Pointer
 from ._library import lib
 
-# Python's own threads cannot start in `atexit`, and Ctrl-C can strike halfway through their start.
-_libc = ctypes.CDLL(None)
-_Routine = ctypes.CFUNCTYPE(None, ctypes.py_object)
-# No signal has this number. The socket stays open behind it, as another thread may yet write one.
-_END = b"\0"
+Result = TypeVar("Result")
+
+_Interrupt = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
+_take_sigint = ctypes.PYFUNCTYPE(ctypes.c_int)(("PyOS_InterruptOccurred", ctypes.pythonapi))
 
 
-class _Watch:
-    """A thread that sleeps until a signal arrives during one call."""
+def _where(conditions: Iterator[object], function: Callable[[], object]) -> Iterator[object]:
+    """Yield `function() if condition else 0` for each condition, by C functions alone."""
+    return map(methodcaller("__call__"), map((int, function).__getitem__, map(bool, conditions)))
 
-    def __init__(self, context: Pointer) -> None:
-        self._context = context
-        self._thread = ctypes.c_void_p()
-        self._displaced: list[int] = []  # The program's own wakeup descriptor, such as asyncio's.
 
-    def run(self, function: Callable[..., int], *args: object) -> int:
-        # KeyboardInterrupt may come after any call here. So each step is one C call, which also
-        # records that it was made, and each undoing has a `finally` of its own.
-        self._reader, writer = _socket.socketpair()
+_handlers = map(_signal.getsignal, repeat(_signal.SIGINT))
+_pressed = _where(map(is_, _handlers, repeat(_signal.default_int_handler)), _take_sigint)
+# Taking the signal was the only way to see it. Put back, it is raised when the call has returned.
+_put_back = _where(_pressed, _thread.interrupt_main)
+
+#: Stops a call if Ctrl-C is going to raise KeyboardInterrupt. No handler runs inside the call,
+#: where it could find an object half changed.
+ctrl_c = _Interrupt(partial(next, map(is_, _put_back, repeat(None))))
+
+
+def running_handlers(context: Pointer, work: Callable[[Pointer], Result]) -> Result:
+    """Do `work`, and let signal handlers run inside its calls. What one raises ends it."""
+    raised: list[BaseException] = []
+
+    def stops() -> Iterator[bool]:
         try:
-            writer.setblocking(False)
-            _libc.pthread_create(ctypes.byref(self._thread), None, _serve, ctypes.py_object(self))
-            if self._thread:
-                self._displaced.extend(map(signal.set_wakeup_fd, [writer.fileno()]))
-            return function(self._context, *args)
-        finally:
-            try:
-                if self._displaced:
-                    signal.set_wakeup_fd(self._displaced[0])
-            finally:
-                try:
-                    writer.send(_END)
-                finally:
-                    try:
-                        if self._thread:
-                            _libc.pthread_join(self._thread, None)
-                    finally:
-                        list(map(_socket.socket.close, (writer, self._reader)))
+            for never in repeat(False):  # noqa: UP028  `yield from` would run no handler.
+                yield never
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            raised.append(error)
+        yield from repeat(True)
 
-    def serve(self) -> None:
-        cancelled, signals = False, b""
-        self._reader.setblocking(True)  # Whatever socket.setdefaulttimeout says.
-        while _END not in signals:
-            signals = self._reader.recv(4096) or _END
-            if signal.SIGINT in signals:
-                cancelled = True
-                lib.attn_context_cancel(self._context)
-            if passed_on := signals.replace(_END, b""):
-                with contextlib.suppress(OSError):
-                    os.write(self._displaced[0], passed_on)
-        if cancelled:
-            lib.attn_context_resume(self._context)
-
-    def abandon(self) -> None:
-        """In a forked child, whose signals are not to cancel its parent's call."""
-        self._thread.value = None
-        if self._displaced:
-            signal.set_wakeup_fd(self._displaced.pop())
-
-
-_serve = _Routine(_Watch.serve)
-_running: list[_Watch] = []  # One at most.
-
-
-def _after_fork() -> None:
-    while _running:
-        _running.pop().abandon()
-
-
-os.register_at_fork(after_in_child=_after_fork)
-
-
-def interruptible(function: Callable[..., int], context: Pointer, *args: object) -> int:
-    """Call `function`, and cancel it if Ctrl-C is going to raise KeyboardInterrupt here."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
-        or sys.is_finalizing()
-        or _running  # This is a signal handler, inside a watched call.
-    ):
-        return function(context, *args)
+    next(answers := stops())  # From now on it resumes inside its `try`.
+    interrupt = _Interrupt(partial(next, answers))
     try:
-        _running.append(watch := _Watch(context))
-        return watch.run(function, *args)
+        lib.attn_context_set_interrupt(context, interrupt, None)
+        return work(context)
     finally:
-        _running.clear()
+        lib.attn_context_set_interrupt(context, ctrl_c, None)
+        if raised:
+            raise raised.pop() from None

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from . import _structs as c
 from ._arrays import ArrayLike, Floats, empty, floats, integers, output
-from ._context import ELEMENT, run
+from ._context import run
 from ._errors import check
 from ._gradients import Gradients, added_to
 from ._handle import Pointer, expect
@@ -33,19 +33,18 @@ class _Rowwise(Module):
         given = floats(x, "input")
         y = output(out, (*given.shape[:-1], self._output_dim))
         args = self._ready(), view(given, "input"), view(y, "out"), tape
-        cost = y.size // self._output_dim * self._size + ELEMENT * (given.size + y.size)
-        return Call(self._forward, args, [y], cost, (self, (given.shape, cost)))
+        return Call(self._forward, args, [y], (self, given.shape))
 
     def backward(
         self, tape: Tape, output_gradient: ArrayLike, *, gradients: Gradients | None = None
     ) -> Floats:
         """Return the gradient of the recorded input, and add the parameters' to `gradients`."""
-        shape, cost = notes_on(tape, self)
+        shape = notes_on(tape, self)
         result = empty(shape)
         given = view(floats(output_gradient, "output_gradient"), "output_gradient")
         sums, writes = added_to(gradients)
         args = self._handle, tape._handle, given, view(result, "input_gradient"), sums
-        run(2 * cost, (*self._uses, tape._handle), writes, self._backward, *args)
+        run((*self._uses, tape._handle), writes, self._backward, *args)
         return result
 
 
@@ -126,7 +125,7 @@ class Embedding(Module):
         ids = integers(tokens, "tokens")
         y = output(out, (*ids.shape, self._dim))
         args = self._ready(), view(ids, "tokens"), view(y, "out")
-        return Call(lib.attn_embedding_forward, args, [y], ELEMENT * y.size)
+        return Call(lib.attn_embedding_forward, args, [y])
 
     def backward(
         self, tokens: ArrayLike, output_gradient: ArrayLike, *, gradients: Gradients
@@ -135,4 +134,4 @@ class Embedding(Module):
         ids, given = integers(tokens, "tokens"), floats(output_gradient, "output_gradient")
         sums = expect(gradients, Gradients, "gradients")._handle
         args = self._ready(), view(ids, "tokens"), view(given, "output_gradient"), sums
-        run(ELEMENT * given.size, self._uses, (sums,), lib.attn_embedding_backward, *args)
+        run(self._uses, (sums,), lib.attn_embedding_backward, *args)

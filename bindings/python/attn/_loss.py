@@ -3,7 +3,7 @@
 import ctypes
 
 from ._arrays import ArrayLike, Floats, empty, floats, integers
-from ._context import ELEMENT, run
+from ._context import run
 from ._library import lib
 from ._marshal import integer, real, view
 
@@ -23,7 +23,7 @@ def cross_entropy(
         real(label_smoothing, "label_smoothing"),
     )
     made = view(losses, "losses"), view(gradient, "gradient")
-    run(ELEMENT * scores.size, (), (), lib.attn_cross_entropy, *given, *made)
+    run((), (), lib.attn_cross_entropy, *given, *made)
     return losses, gradient
 
 
@@ -36,5 +36,5 @@ def dropout(x: ArrayLike, rate: float, *, seed: int) -> Floats:
     array = floats(x, "x")
     result = empty(array.shape)
     args = view(array, "x"), real(rate, "rate"), integer(seed, "seed", ctypes.c_uint64)
-    run(ELEMENT * array.size, (), (), lib.attn_dropout, *args, view(result, "output"))
+    run((), (), lib.attn_dropout, *args, view(result, "output"))
     return result

@@ -156,7 +156,7 @@ def options(kind: type[Kind], initialize: Callable[..., int], /, **values: Any) 
             continue
         elif types[name] is TENSOR:
             setattr(result, name, TENSOR(view(value, name)))
-        elif types[name] is ctypes.c_float:
+        elif types[name] in (ctypes.c_float, ctypes.c_double):
             setattr(result, name, real(value, name))
         else:
             setattr(result, name, integer(value, name, types[name]))

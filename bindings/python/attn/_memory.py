@@ -1,10 +1,8 @@
 """Keys and values made ready once."""
 
-import math
-
 from ._arrays import ArrayLike, Shape, floats, integers, optional_floats, optional_integers
 from ._claims import claimed
-from ._context import ELEMENT, run
+from ._context import run
 from ._errors import check
 from ._handle import Handle, Pointer
 from ._library import lib
@@ -32,7 +30,7 @@ class Memory(Handle):
             lengths,
             self._handle,
         )
-        run(self._cost(keys.shape), layer._uses, (), lib.attn_memory_create, *args)
+        run(layer._uses, (), lib.attn_memory_create, *args)
         self._keys_shape = keys.shape
         self._values_shape = None if values is None else values.shape
         self._value_width = (self._values_shape or keys.shape)[-1]
@@ -64,16 +62,13 @@ class Memory(Handle):
         keys, values = floats(k, "keys"), optional_floats(v, "values")
         lengths = optional_view(optional_integers(key_lengths, "key_lengths"), "key_lengths")
         args = view(keys, "keys"), optional_view(values, "values"), lengths
-        run(self._cost(keys.shape), self._layer._uses, (self._handle,), append, *args)
+        run(self._layer._uses, (self._handle,), append, *args)
 
     def reorder(self, parents: ArrayLike) -> None:
         """Make item i a copy of the former item `parents[i]`. States and tapes become stale."""
         order = view(integers(parents, "parents"), "parents")
         writes = (self._handle,)
         check(claimed(self._layer._uses, writes, lib.attn_memory_reorder, self._handle, order))
-
-    def _cost(self, shape: Shape) -> int:
-        return self._layer._size * math.prod(shape[:-1]) + ELEMENT * math.prod(shape)
 
     def _input_shapes(self) -> tuple[Shape, Shape | None]:
         """Return the shapes of keys and values that would prepare the memory as it is now."""

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import MutableMapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _structs as c
 from ._architecture import TransformerOptions, model_config, model_options
+from ._arrays import Floats
 from ._assets import Assets
 from ._attention import Mode, Score
+from ._batches import listed
 from ._claims import claimed
-from ._context import ELEMENT, STEP
 from ._decoder import Wiring
 from ._errors import check
 from ._file import saved_bytes
 from ._handle import Pointer
+from ._inference import Inference
 from ._library import lib
 from ._linear import Activation
 from ._marshal import Bytes, Path, c_bytes, c_path, choice, sized
 from ._module import Module, Precision
 from ._recurrent import CellKind
+from ._request import SourceOptions
+from ._runnable import Sentences
+from ._speech import Transcribing
 from ._translating import Translating
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Model(Module, Translating):
+class Model(Module, Translating, Transcribing):
     """Embeddings, an encoder and a decoder. The defaults give a small RNNsearch.
 
     Sentences are text if the model has tokenizers among its `assets`, or else token ids. A
@@ -42,7 +48,7 @@ class Model(Module, Translating):
         decoder_dim: By default `encoder_dim`, or the annotations' width if the score or the first
             state needs that.
         encoder_layers: The number of stacked layers in the encoder.
-        decoder_layers: The number of stacked cells in the decoder.
+        decoder_layers: The number of stacked cells in the decoder. A Transformer may have none.
         bidirectional: Whether the encoder reads in both directions.
         cell: As for `Cell`.
         wiring: As for `Decoder`.
@@ -65,9 +71,11 @@ class Model(Module, Translating):
         activation: The feed-forward's; "relu" by default.
         gated: Whether the feed-forward is, as for `Linear`.
         bias: Whether the layers have biases; by default they do.
+        output_bias: Whether the output projection then has one too; by default it does.
         decoder_heads: By default `heads`.
         decoder_feed_forward_dim: By default `feed_forward_dim`.
-        positions: "sinusoidal" (the default), "learned", or "relative" as in T5.
+        positions: "sinusoidal" (the default), "learned", "relative" as in T5, "relative_by_layer"
+            as in UMT5, or "fairseq" as in M2M100.
         max_positions: The most tokens on a side; by default any.
         position_buckets: For relative positions; 32 by default.
         position_distance: From this distance on, all share a bucket; 128 by default.
@@ -77,6 +85,7 @@ class Model(Module, Translating):
         norm_epsilon: 1e-5 by default.
         scale_embedding: Whether embeddings are multiplied by the root of their width.
         scale_output: Whether the last states are divided by it.
+        mel_bins: Above 0 for a model that hears speech, as Whisper does.
     """
 
     def __init__(
@@ -137,26 +146,50 @@ class Model(Module, Translating):
         return cls.__new__(cls)._become(handle)
 
     @classmethod
-    def load(cls, source: Path | Bytes, *, precision: Precision | None = None) -> Model:
+    def load(
+        cls,
+        source: Path | Bytes,
+        *,
+        precision: Precision | None = None,
+        adapter: Path | None = None,
+    ) -> Model:
         """Load a model file or a checkpoint, from its path or its bytes, or a pretrained folder.
 
         The `precision`, as for `convert`, is by default a file's own, and "float32" for a folder.
+        `adapter` is the folder of a LoRA adapter to merge into a pretrained folder's weights. One
+        that lies beside them is merged without it.
         """
-        handle = Pointer(lib.attn_model_free)
+        handle, args = Pointer(lib.attn_model_free), sized(c.LoadArgs)
         if isinstance(source, Bytes):
+            if adapter is not None:
+                raise ValueError("adapter: applies to a pretrained folder, not to a file's bytes")
             check(lib.attn_model_load_memory(*c_bytes(source), handle))
             model = cls._around(handle)
             return model if precision is None else model.convert(precision)
-        if precision is None:
-            check(lib.attn_model_load(c_path(source), handle))
-        else:
-            code = choice(precision, "precision", c.PRECISION)
-            check(lib.attn_model_load_as(c_path(source), code, handle))
+        if precision is not None:
+            code = ctypes.c_int32(choice(precision, "precision", c.PRECISION))
+            args.precision = ctypes.addressof(code)
+        args.adapter = None if adapter is None else c_path(adapter)
+        check(lib.attn_model_load_with(c_path(source), args, handle))
         return cls._around(handle)
 
-    def save(self, path: Path) -> None:
-        """Save the model and its assets, atomically: on failure, what `path` held survives."""
-        check(claimed(self._uses, (), lib.attn_model_save, self._ready(), c_path(path)))
+    def save(self, path: Path, *, format: Literal["attn", "transformers"] = "attn") -> None:
+        """Save the model and its assets, atomically: on failure, what `path` held survives.
+
+        "attn" writes one file. "transformers" writes a model that came from a pretrained folder as
+        such a folder again. To write over a pretrained folder's files, or over the model of a
+        training that is running, is an OSError.
+        """
+        writers = {"attn": lib.attn_model_save, "transformers": lib.attn_model_export}
+        choice(format, "format", list(writers))
+        check(claimed(self._uses, (), writers[format], self._ready(), c_path(path)))
+
+    def encode(self, sources: Sentences, **options: Unpack[SourceOptions]) -> list[Floats]:
+        """Return the encoder's last states for each source: an array [tokens, width].
+
+        A text has the tokens that `tokenize` gives it. The keywords are those of `translate`.
+        """
+        return Inference(self, options, SourceOptions).encode(listed(sources, "sources"))
 
     @property
     def assets(self) -> MutableMapping[str, bytes]:
@@ -166,10 +199,6 @@ class Model(Module, Translating):
         "target.vocabulary" are the tokens in order, each ending in a newline.
         """
         return self._assets
-
-    def _cost(self, rows: int, sources: int, length: int) -> int:
-        widths: int = self._config["attention_dim"] + self._config.get("encoder_dim", 0)
-        return (rows + sources * length) * (STEP + self._size + ELEMENT * widths * length)
 
     def __getstate__(self) -> dict[str, Any]:
         if "architecture" not in self._config and self.precision == "float32":

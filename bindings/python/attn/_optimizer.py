@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 from . import _structs as c
 from ._arrays import Shape
 from ._claims import Pointers, claimed
-from ._context import ELEMENT, run
+from ._context import run
 from ._errors import check
 from ._file import saved_bytes
 from ._gradients import Gradients
@@ -140,8 +140,8 @@ class Optimizer(Updating):
         """
         if integer(count, "count", ctypes.c_int64) < 1:
             raise ValueError(f"count: {count}, but must be at least 1")
-        report, cost = sized(c.Report), ELEMENT * sum(layer._size for layer in self._layers)
-        run(cost, (), self._uses, lib.attn_trainer_update, self._handle, count, report)
+        report = sized(c.Report)
+        run((), self._uses, lib.attn_trainer_update, self._handle, count, report)
         return float(report.gradient_norm)
 
     def load(self, path: Path) -> None:

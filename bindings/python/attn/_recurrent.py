@@ -14,7 +14,7 @@ from ._arrays import (
     optional_floats,
     optional_integers,
 )
-from ._context import STEP, run
+from ._context import run
 from ._errors import check
 from ._gradients import Gradients, added_to
 from ._handle import Pointer
@@ -51,10 +51,9 @@ class _Recurrent(Module):
     _step_axes: int
     _function: Callable[..., int]
 
-    def _note_sizes(self, input_dim: int, hidden_dim: int) -> None:
+    def _note_sizes(self, hidden_dim: int) -> None:
         self._lstm = self._config["cell"] == "lstm"
         self._hidden_dim = hidden_dim
-        self._cost_per_input = (self._size + STEP) // input_dim
 
     def _split(self, state: ArrayLike, name: str) -> tuple[ArrayLike, ArrayLike]:
         return lstm_pair(state, name) if self._lstm and state is not None else (state, None)
@@ -83,7 +82,7 @@ class _Recurrent(Module):
         args = self._ready(), _forward_args(0, arrays[0], lengths, *arrays[1:], tape)
         present = [output for output in outputs if output is not None]
         notes = self, (x.shape, state_shape)
-        return Call(self._function, args, present, x.size * self._cost_per_input, notes)
+        return Call(self._function, args, present, notes)
 
     def _backward(
         self,
@@ -108,7 +107,7 @@ class _Recurrent(Module):
             arrays = list(map(_batched, arrays, (x.ndim, 1, 1, x.ndim, 1, 1)))
         sums, writes = added_to(gradients)
         call = function, self._handle, tape._handle, _backward_args(0, *arrays, sums)
-        run(2 * x.size * self._cost_per_input, (*self._uses, tape._handle), writes, *call)
+        run((*self._uses, tape._handle), writes, *call)
         return x, hidden if cell is None else (hidden, cell)
 
 
@@ -142,7 +141,7 @@ class Cell(_Recurrent):
         handle = Pointer(lib.attn_cell_free)
         check(lib.attn_cell_create(settings, handle))
         self._adopt(handle, lib.attn_cell_parameters)
-        self._note_sizes(settings.input_dim, settings.hidden_dim)
+        self._note_sizes(settings.hidden_dim)
         self._stack: Shape = (settings.layers,) if settings.layers > 1 else ()
 
     def __call__(
@@ -200,7 +199,7 @@ class Encoder(_Recurrent):
         handle = Pointer(lib.attn_encoder_free)
         check(lib.attn_encoder_create(settings, handle))
         self._adopt(handle, lib.attn_encoder_parameters)
-        self._note_sizes(settings.input_dim, settings.hidden_dim)
+        self._note_sizes(settings.hidden_dim)
         self._states: int = settings.layers * (1 + both)
         self._output_dim: int = settings.hidden_dim * (1 + both)
 

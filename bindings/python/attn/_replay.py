@@ -16,7 +16,7 @@ from numpy import ndarray
 
 from ._arrays import FLOAT32, Floats, Shape, address_of, allocator, is_writable
 from ._claims import Pointers, claimed
-from ._context import LONG, current_context, run
+from ._context import current_context, run
 from ._errors import EXCEPTIONS, check
 from ._handle import expect
 from ._library import lib
@@ -35,7 +35,6 @@ class Call(NamedTuple):
     function: Callable[..., int]
     args: tuple[object, ...]  # All but the context.
     outputs: list[Floats]
-    cost: int
     notes: tuple[object, Any] = (None, None)  # For a tape: the layer, and what its backward needs.
     repeatable: bool = True
 
@@ -96,10 +95,10 @@ class Replays:
 
         recorder = () if tape is None else (expect(tape, Tape, "tape")._handle,)
         call = describe(*inputs, out, recorder[0].value if recorder else None)
-        run(call.cost, reads, writes + recorder, call.function, *call.args)
+        run(reads, writes + recorder, call.function, *call.args)
         if tape is not None:
             tape._recording = call.notes
-        elif layout is not None and call.repeatable and call.cost < LONG:
+        elif layout is not None and call.repeatable:
             self.record(layout, call, arrays, call.outputs[out is not None :])
         return call.outputs
 

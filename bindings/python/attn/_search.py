@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from . import _structs as c
 from ._arrays import (
     INT32,
-    Array,
     ArrayLike,
     Integers,
     copy_from,
     floats,
     integers,
     optional_floats,
-    optional_integers,
     padded,
 )
+from ._batches import listed, token_row
 from ._claims import claimed
-from ._context import ELEMENT, LONG, run
+from ._context import run
 from ._errors import check
 from ._handle import Handle, Pointer
 from ._hypothesis import Hypothesis, new_results, read_results
+from ._keywords import check_keywords
 from ._library import lib
 from ._marshal import flags, integer, options, packer, seed_or_random
 
@@ -35,24 +35,31 @@ _advance_args = packer(c.SearchArgs)
 class SearchOptions(TypedDict, total=False):
     """The keywords of `Search`, `Decoder.search` and `Model.translate`.
 
+    One that is left out is a model's stored setting, or else the default.
+
     Attributes:
-        beam: 5 by default; 1 is greedy search.
+        beam: 5 by default, 1 in generating, and at least `n_best`. 1 is greedy search.
         start_id: The first step's input. Only a model has a default.
         end_id: The token that ends a hypothesis. Only a model has a default.
+        end_ids: Further tokens that do.
         min_length: How many tokens must come before the end token.
         max_length: A hypothesis is cut off at max_length + max_length_ratio * its source's length.
         max_length_ratio: 0 by default if `max_length` is given. Without either the limit is
-            10 + 2 n, or for a model what covered its training text.
+            10 + 2 n, or what covered a model's training text, or in generating 512.
         length_penalty: Finished hypotheses are ranked by log-probability over 1 ("none"),
             length ** alpha ("average", the default) or ((5 + length) / 6) ** alpha ("gnmt").
         length_alpha: That alpha; 1 by default.
-        stopping: "beam_ended" stops when `beam` hypotheses have ended. "beam_settled", which is
-            better, also waits until no live one outranks the best of those. "exact" waits until
-            none can still enter the n best. A model's default is "beam_settled", and that of the
-            others "beam_ended".
+        stopping: "beam_ended" stops when `beam` hypotheses have ended. "beam_settled", the default,
+            also waits until no live one outranks the best of those. "exact" waits until none can
+            still enter the n best.
         coverage_penalty: Adds this times the sum over keys of log min(1, total weight).
         no_repeat_ngram: No run of this many tokens comes twice.
+        repetition_penalty: Above 1, makes the tokens that a hypothesis has less likely.
+        break_loops: Whether to stop a run of tokens from coming a fourth time in a row. That is the
+            default for text, and not for token ids.
         banned: Tokens that are never chosen.
+        banned_phrases: Runs of tokens that never come. With text, they may be words or phrases.
+        prompts: For each item, tokens that come first and count as certain, such as a language.
         prefixes: For each item, the tokens that its hypotheses start with.
         sample: Whether to draw `beam` independent samples in place of searching.
         temperature: Sampling divides the logits by it.
@@ -62,11 +69,14 @@ class SearchOptions(TypedDict, total=False):
         streams: An integer for each item, on which its draws depend.
         source_lengths: For each item, in place of what the decoder or model knows, or of 0.
         keep_weights: Whether a decoder or model keeps the attention weights; by default it does.
+        skip_unsupported: Whether to search without a model's stored settings that libattn lacks, in
+            place of raising NotImplementedError.
     """
 
     beam: int
     start_id: int
     end_id: int
+    end_ids: ArrayLike
     min_length: int
     max_length: int
     max_length_ratio: float
@@ -75,7 +85,11 @@ class SearchOptions(TypedDict, total=False):
     stopping: Literal["beam_ended", "exact", "beam_settled"]
     coverage_penalty: float
     no_repeat_ngram: int
+    repetition_penalty: float
+    break_loops: bool
     banned: ArrayLike
+    banned_phrases: Iterable[str | ArrayLike]
+    prompts: Iterable[ArrayLike]
     prefixes: Iterable[ArrayLike]
     sample: bool
     temperature: float
@@ -85,46 +99,27 @@ class SearchOptions(TypedDict, total=False):
     streams: ArrayLike
     source_lengths: ArrayLike
     keep_weights: bool
+    skip_unsupported: bool
 
 
-def token_row(value: ArrayLike, name: str) -> Array:
-    row = integers(value, name)
-    if row.ndim != 1:
-        raise ValueError(f"{name}: rank {row.ndim}, but must be a sequence of token ids")
-    return row
-
-
-def search_options(
-    given: Mapping[str, Any],
-    has_weights: bool,
-    defaults: Callable[..., int] = lib.attn_search_options_init,
-    **more: int,
-) -> c.SearchOptions:
-    """Build the C options from `SearchOptions` and `more` of the struct's fields."""
-    for name in given.keys() - SearchOptions.__annotations__.keys():
-        raise TypeError(f"{name!r} is not a search option; see attn.SearchOptions")
+def search_options(given: Mapping[str, Any], has_weights: bool, **more: int) -> c.SearchOptions:
+    """Build the C options from `SearchOptions` and `more` of its fields. The rest stay unset."""
+    check_keywords(given, SearchOptions.__annotations__)
     values = {name: value for name, value in given.items() if value is not None}
-    keep = values.pop("keep_weights", True) and has_weights
-    values["flags"] = flags(c.SEARCH_FLAGS, sample=values.pop("sample", False), keep_weights=keep)
+    values["flags"] = flags(
+        c.SEARCH_FLAGS,
+        sample_unset="sample" not in values,
+        keep_weights=values.pop("keep_weights", True) and has_weights,
+        **{name: values.pop(name, False) for name in ("sample", "break_loops", "skip_unsupported")},
+    )
     values["seed"] = seed_or_random(values.get("seed"))
-    if "max_length" in values:
-        values.setdefault("max_length_ratio", 0)
-    elif "max_length_ratio" in values:
-        defaults = lib.attn_search_options_init  # A model's own constant goes with its own ratio.
-    if isinstance(values.get("banned"), set | frozenset):
-        values["banned"] = list(values["banned"])
-    for name in ("banned", "streams", "source_lengths"):
-        values[name] = optional_integers(values.get(name), name)
-    if "prefixes" in values:
-        rows = [token_row(row, f"prefixes[{i}]") for i, row in enumerate(values["prefixes"])]
-        values["prefixes"] = padded(rows, -1)
-    return options(c.SearchOptions, defaults, **values, **more)
-
-
-def rows_searched(settings: c.SearchOptions, length: int) -> int:
-    """Return the most rows that a search steps, over all its steps, for a source of that length."""
-    steps = settings.max_length + settings.max_length_ratio * length
-    return int(settings.beam * steps) if 0 <= steps < LONG and not settings.source_lengths else LONG
+    for name in values.keys() & ("banned", "end_ids", "streams", "source_lengths"):
+        is_set = isinstance(values[name], set | frozenset)
+        values[name] = integers(list(values[name]) if is_set else values[name], name)
+    for name in values.keys() & ("prefixes", "prompts", "banned_phrases"):
+        rows = enumerate(listed(values[name], name))
+        values[name] = padded([token_row(row, f"{name}[{i}]") for i, row in rows], -1)
+    return options(c.SearchOptions, lib.attn_search_options_unset, **values, **more)
 
 
 class Search(Handle):
@@ -199,7 +194,7 @@ class Search(Handle):
             optional_floats(weights, "weights"),
             optional_floats(attachments, "attachments"),
         )
-        run(ELEMENT * scores.size, (), (self._handle,), lib.attn_search_advance, self._handle, args)
+        run((), (self._handle,), lib.attn_search_advance, self._handle, args)
 
     def finish(self) -> list[list[Hypothesis]]:
         """Return each item's `n_best` hypotheses, best first. Rows still live count as cut off."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from . import _structs as c
 from ._arrays import ArrayLike, Floats, Shape, empty, floats, integers
 from ._claims import Pointers, claimed
@@ -11,11 +9,9 @@ from ._errors import check
 from ._handle import Handle, Pointer, expect
 from ._library import lib
 from ._marshal import view
+from ._memory import Memory
+from ._module import Module
 from ._replay import Replays
-
-if TYPE_CHECKING:
-    from ._decoder import Decoder
-    from ._memory import Memory
 
 
 class _Part:
@@ -55,8 +51,9 @@ class State(Handle):
     weight_sum = _Part("[rows, keys]: their running sum, under the location score.")
     combined = _Part("[rows, hidden_dim]: the attentional state of the Luong wiring.")
 
-    def __init__(self, decoder: Decoder, memory: Memory | None) -> None:
+    def __init__(self, decoder: Module, sizes: c.DecoderOptions, memory: Memory | None) -> None:
         self._decoder = decoder
+        self._sizes = sizes
         self._memory = memory
         self._steps = Replays()
         self._uses: Pointers = decoder._uses + (() if memory is None else (memory._handle,))
@@ -74,7 +71,7 @@ class State(Handle):
 
     def copy(self) -> State:
         """Return an independent copy, over the same decoder and memory."""
-        twin = State(self._decoder, self._memory)
+        twin = State(self._decoder, self._sizes, self._memory)
         reads = (*self._uses, self._handle)
         check(claimed(reads, (), lib.attn_state_copy, self._handle, twin._handle))
         return twin
@@ -90,7 +87,7 @@ class State(Handle):
         return 0 if self._memory is None else self._memory.length
 
     def _shape(self, part: str) -> Shape:
-        sizes = self._decoder._sizes
+        sizes = self._sizes
         if part in ("hidden", "cell") and sizes.layers > 1:
             return sizes.layers, self.rows, sizes.hidden_dim
         widths = {"context": sizes.context_dim, "weights": self._keys, "weight_sum": self._keys}
@@ -100,7 +97,7 @@ class State(Handle):
         return f"<attn.State rows={self.rows} keys={self._keys}>"
 
 
-def state_of(decoder: Decoder, state: object) -> State:
+def state_of(decoder: Module, state: object) -> State:
     checked = expect(state, State, "state")
     if checked._decoder is not decoder:
         raise ValueError("state: belongs to another decoder")

@@ -20,10 +20,13 @@ from ctypes import (
 from typing import ClassVar
 
 VERSION_MAJOR = 1
-VERSION_MINOR = 1
+VERSION_MINOR = 2
 VERSION_PATCH = 0
 MAX_THREADS = 256
 MAX_BEAM = 4096
+UNSET = -1073741824
+SPEECH_RATE = 16000
+SPEECH_LATER = -2
 MAX_RANK = 4
 
 # The names of an enum's values from 0, or of a set's bits from the lowest.
@@ -42,6 +45,7 @@ STATUS_CODE = (
     "stale",
     "cancelled",
     "not_finite",
+    "queue_full",
 )
 CELL_KIND = ("rnn", "rnn_relu", "gru", "gru_reset_before", "lstm")
 CELL_FLAGS = ("no_bias",)
@@ -50,12 +54,13 @@ WIRING = ("bahdanau", "luong", "conditional")
 READOUT_INPUTS = ("state", "input", "context")
 DECODER_FLAGS = ("context_first", "one_hot", "tie_output", "no_input_feeding", "combine_bias")
 ENCODER_FLAGS = ("no_bias", "bidirectional")
+REQUEST_FLAGS = ("follow_up", "same_source")
 OPTIMIZER = ("adam", "adadelta", "sgd")
-HYPOTHESIS_FLAGS = ("cut_off",)
+HYPOTHESIS_FLAGS = ("cut_off", "looped")
 ACTIVATION = ("none", "tanh", "relu", "maxout", "gelu", "gelu_tanh", "silu")
 LINEAR_FLAGS = ("no_bias", "gated")
 ARCHITECTURE = ("recurrent", "transformer", "ensemble")
-POSITIONS = ("sinusoidal", "learned", "relative")
+POSITIONS = ("sinusoidal", "learned", "relative", "relative_by_layer", "fairseq")
 FIRST_STATE = ("bridge", "last", "zero", "mean")
 FIXED_CONTEXT = ("both", "forward", "none")
 MODEL_FLAGS = (
@@ -69,6 +74,7 @@ MODEL_FLAGS = (
     "no_bias",
     "scale_embedding",
     "scale_output",
+    "no_output_bias",
 )
 NORM_FLAGS = ("no_bias", "rms")
 INITIALIZATION = ("uniform", "paper")
@@ -76,14 +82,31 @@ PRECISION = ("float32", "bfloat16", "int8")
 ASSIGN_FLAGS = ("missing", "extra")
 LENGTH_PENALTY = ("none", "average", "gnmt")
 STOPPING = ("beam_ended", "exact", "beam_settled")
-SEARCH_FLAGS = ("sample", "keep_weights")
+SEARCH_FLAGS = (
+    "sample",
+    "keep_weights",
+    "sample_unset",
+    "break_loops",
+    "skip_unsupported",
+    "times",
+)
 SEARCH_ARGS_FLAGS = ("are_logits",)
+SPEECH_FLAGS = ("translate", "words")
 STATE_PART = ("hidden", "cell", "context", "weights", "weight_sum", "combined")
 TYPE = ("", "float32", "int32", "int64", "bool", "float16", "bfloat16", "float64", "uint8")
 TEXT_SIDE = ("source", "target")
 TEXT_RULE = ("auto", "off", "on")
-TEXT_FLAGS = ("weights", "links", "skip_long")
-TEXT_RESULT_FLAGS = ("cut_off", "too_long", "split", "unsplit", "lowered")
+TEXT_FLAGS = ("weights", "links", "skip_long", "generate", "truncate", "keep_loops", "plain")
+TEXT_RESULT_FLAGS = (
+    "cut_off",
+    "too_long",
+    "split",
+    "unsplit",
+    "lowered",
+    "truncated",
+    "looped",
+    "unknown",
+)
 ESTIMATOR = ("straight_through", "reinforce")
 
 
@@ -270,6 +293,63 @@ class EncoderOptions(Struct):
     enums = (("cell", CELL_KIND),)
 
 
+class EngineOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("max_rows", c_int32),
+        ("max_requests", c_int32),
+        ("max_megabytes", c_int32),
+    )
+
+
+class SearchOptions(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("seed", c_uint64),
+        ("beam", c_int32),
+        ("n_best", c_int32),
+        ("start_id", c_int32),
+        ("end_id", c_int32),
+        ("min_length", c_int32),
+        ("max_length", c_int32),
+        ("max_length_ratio", c_float),
+        ("length_penalty", c_int32),
+        ("length_alpha", c_float),
+        ("stopping", c_int32),
+        ("coverage_penalty", c_float),
+        ("no_repeat_ngram", c_int32),
+        ("temperature", c_float),
+        ("top_k", c_int32),
+        ("top_p", c_float),
+        ("attachment_dim", c_int32),
+        ("banned", POINTER(Tensor)),
+        ("prefixes", POINTER(Tensor)),
+        ("streams", POINTER(Tensor)),
+        ("source_lengths", POINTER(Tensor)),
+        ("progress", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_int32)),
+        ("user", c_void_p),
+        ("banned_phrases", POINTER(Tensor)),
+        ("prompts", POINTER(Tensor)),
+        ("repeatable", POINTER(Tensor)),
+        ("end_ids", POINTER(Tensor)),
+        ("repetition_penalty", c_double),
+    )
+    enums = (("length_penalty", LENGTH_PENALTY), ("stopping", STOPPING))
+
+
+class Request(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("timeout", c_double),
+        ("source", POINTER(Tensor)),
+        ("search", POINTER(SearchOptions)),
+        ("done", CFUNCTYPE(None, c_void_p, c_int32, c_void_p)),
+        ("user", c_void_p),
+    )
+
+
 class Hypothesis(Struct):
     _fields_ = (
         ("size", c_uint32),
@@ -331,6 +411,7 @@ class ModelOptions(Struct):
         ("position_buckets", c_int32),
         ("position_distance", c_int32),
         ("norm_epsilon", c_float),
+        ("mel_bins", c_int32),
     )
     enums = (
         ("cell", CELL_KIND),
@@ -354,42 +435,21 @@ class Batch(Struct):
         ("source_lengths", POINTER(Tensor)),
         ("target", POINTER(Tensor)),
         ("target_lengths", POINTER(Tensor)),
+        ("starts", POINTER(Tensor)),
+    )
+
+
+class LoadArgs(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("precision", c_void_p),
+        ("adapter", c_char_p),
     )
 
 
 class NormOptions(Struct):
     _fields_ = (("size", c_uint32), ("flags", c_uint32), ("dim", c_int32), ("epsilon", c_float))
-
-
-class SearchOptions(Struct):
-    _fields_ = (
-        ("size", c_uint32),
-        ("flags", c_uint32),
-        ("seed", c_uint64),
-        ("beam", c_int32),
-        ("n_best", c_int32),
-        ("start_id", c_int32),
-        ("end_id", c_int32),
-        ("min_length", c_int32),
-        ("max_length", c_int32),
-        ("max_length_ratio", c_float),
-        ("length_penalty", c_int32),
-        ("length_alpha", c_float),
-        ("stopping", c_int32),
-        ("coverage_penalty", c_float),
-        ("no_repeat_ngram", c_int32),
-        ("temperature", c_float),
-        ("top_k", c_int32),
-        ("top_p", c_float),
-        ("attachment_dim", c_int32),
-        ("banned", POINTER(Tensor)),
-        ("prefixes", POINTER(Tensor)),
-        ("streams", POINTER(Tensor)),
-        ("source_lengths", POINTER(Tensor)),
-        ("progress", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_int32)),
-        ("user", c_void_p),
-    )
-    enums = (("length_penalty", LENGTH_PENALTY), ("stopping", STOPPING))
 
 
 class SearchArgs(Struct):
@@ -399,6 +459,38 @@ class SearchArgs(Struct):
         ("scores", POINTER(Tensor)),
         ("weights", POINTER(Tensor)),
         ("attachments", POINTER(Tensor)),
+    )
+
+
+class Segment(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("word_count", c_int32),
+        ("start", c_double),
+        ("end", c_double),
+        ("text", c_void_p),
+        ("text_size", c_size_t),
+        ("separator", c_char_p),
+        ("language", c_char_p),
+        ("words", c_void_p),
+        ("word_times", c_void_p),
+    )
+
+
+class SpeechRequest(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("beam", c_int32),
+        ("timeout", c_float),
+        ("samples", c_void_p),
+        ("count", c_size_t),
+        ("read", CFUNCTYPE(c_int32, c_void_p, POINTER(c_float), c_int32)),
+        ("language", c_char_p),
+        ("prompt", c_char_p),
+        ("segment", CFUNCTYPE(c_int32, c_void_p, POINTER(Segment))),
+        ("done", CFUNCTYPE(None, c_void_p, c_int32)),
+        ("user", c_void_p),
     )
 
 
@@ -428,6 +520,9 @@ class TextOptions(Struct):
         ("source_prefix", c_char_p),
         ("stream", CFUNCTYPE(c_int32, c_void_p, c_int32, c_void_p, c_size_t)),
         ("user", c_void_p),
+        ("source_language", c_char_p),
+        ("target_language", c_char_p),
+        ("banned_phrases", POINTER(c_char_p)),
     )
     enums = (("split", TEXT_RULE), ("lower", TEXT_RULE), ("carry", TEXT_RULE))
 
@@ -440,6 +535,20 @@ class Texts(Struct):
         ("targets", POINTER(c_char_p)),
         ("source_sizes", POINTER(c_size_t)),
         ("target_sizes", POINTER(c_size_t)),
+    )
+
+
+class TextRequest(Struct):
+    _fields_ = (
+        ("size", c_uint32),
+        ("flags", c_uint32),
+        ("source", c_void_p),
+        ("source_size", c_size_t),
+        ("target", c_void_p),
+        ("target_size", c_size_t),
+        ("options", POINTER(TextOptions)),
+        ("done", CFUNCTYPE(None, c_void_p, c_int32, c_void_p)),
+        ("user", c_void_p),
     )
 
 

@@ -19,6 +19,8 @@ from ._progress import Display, Record
 
 #: The path of a file with a sentence on each line, or the sentences themselves.
 Text: TypeAlias = "Path | Iterable[str]"
+#: The command's words for False and True, which is what `Model.translate` takes.
+_RULES = {"split": ("lines", "sentences"), "lower": ("no", "yes"), "carry": ("no", "yes")}
 
 
 def train(
@@ -55,10 +57,13 @@ def train(
     defaults = {"threads": settings.threads}
     if "deterministic" not in options:
         options.setdefault("gemm", settings.gemm_mode)
-    texts = {"source": source, "target": target}
-    texts |= {"valid_source": valid_source, "valid_target": valid_target}
+    # A model that generates reads and writes line breaks. Other JSON Lines have their own fields.
+    whole = options.get("init") is not None and "fields" not in options
     with tempfile.TemporaryDirectory() as folder, _model_file(model) as path:
-        arguments = _flags(defaults | options | _as_files(texts, folder) | {"model": path})
+        valid = {"valid_source": valid_source, "valid_target": valid_target}
+        files = _as_files({"source": source, "target": target}, folder, whole)
+        files |= _as_files(valid, folder, whole)
+        arguments = _flags(defaults | options | files | {"model": path})
         appends, temporary = bool(options.get("resume")), path if model is None else None
         with Display(progress, log, appends, temporary) as display:
             _run([find_command(), "train", *arguments, "--log=/dev/stdout"], display)
@@ -82,37 +87,47 @@ def _model_file(chosen: "Path | None") -> Iterator[str]:
             shutil.rmtree(folder)
 
 
-def _as_files(texts: Mapping[str, "Text | None"], folder: str) -> dict[str, "Path | None"]:
-    paths: dict[str, Path | None] = {}
-    counts = {}
-    for name, text in texts.items():
-        if text is None or isinstance(text, str | os.PathLike):
-            paths[name] = text
-        else:
-            paths[name] = path = os.path.join(folder, name)
-            counts[name] = _write_lines(text, path, name)
-    for sides in ("source", "target"), ("valid_source", "valid_target"):
-        if len({counts[name] for name in sides if name in counts}) > 1:
-            raise ValueError(", but ".join(f"{name}: {counts[name]} sentences" for name in sides))
-    return paths
+def _as_files(sides: Mapping[str, "Text | None"], folder: str, whole: bool) -> dict[str, Any]:
+    """Return the options that name a source and a target. With `whole`, line breaks are kept."""
+    lists = {
+        name: _sentences(text, name)
+        for name, text in sides.items()
+        if not (text is None or isinstance(text, str | os.PathLike))
+    }
+    if len({len(lines) for lines in lists.values()}) > 1:
+        raise ValueError(", but ".join(f"{name}: {len(lists[name])} sentences" for name in lists))
+    if whole and len(lists) == len(sides):
+        name = next(iter(sides)).replace("source", "jsonl")
+        pairs = ({"source": s, "target": t} for s, t in zip(*lists.values(), strict=True))
+        return {name: _written(map(json.dumps, pairs), folder, name), "fields": "source,target"}
+    # To a tokenizer a line break is white space. Here it would shift all the later pairs.
+    spaces = str.maketrans("\r\n", "  ")
+    return dict(sides) | {
+        name: _written((line.translate(spaces) for line in lines), folder, name)
+        for name, lines in lists.items()
+    }
 
 
-def _write_lines(sentences: Iterable[str], path: str, name: str) -> int:
-    count = 0
-    with open(path, "w", encoding="utf-8") as file:
-        for count, sentence in enumerate(sentences, 1):
-            if not isinstance(sentence, str):
-                kind = type(sentence).__name__
-                raise TypeError(f"{name}[{count - 1}]: must be a str, not {kind}")
-            # To a tokenizer a line break is white space. Here it would shift all the later pairs.
-            print(sentence.replace("\n", " ").replace("\r", " "), file=file)
-    return count
+def _sentences(text: Iterable[str], name: str) -> list[str]:
+    lines = list(text)
+    for index, line in enumerate(lines):
+        if not isinstance(line, str):
+            raise TypeError(f"{name}[{index}]: must be a str, not {type(line).__name__}")
+    return lines
+
+
+def _written(lines: Iterable[str], folder: str, name: str) -> str:
+    with open(path := os.path.join(folder, name), "w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)
+    return path
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
         flag = name.replace("_", "-")
-        if isinstance(value, bool):
+        if isinstance(value, bool) and name in _RULES:
+            yield f"--{flag}={_RULES[name][value]}"
+        elif isinstance(value, bool):
             yield f"--{flag}" if value else f"--no-{flag}"
         elif name == "freeze" and isinstance(value, list | tuple):
             yield from (f"--freeze={prefix}" for prefix in value)

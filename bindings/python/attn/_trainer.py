@@ -11,7 +11,7 @@ from . import _structs as c
 from ._arrays import empty
 from ._attention import Products
 from ._claims import claimed
-from ._context import ELEMENT, run
+from ._context import run
 from ._errors import check
 from ._file import File, saved_bytes
 from ._handle import Pointer, expect
@@ -29,7 +29,7 @@ from ._marshal import (
 )
 from ._model import Model
 from ._optimizer import Rule, Updating
-from ._translating import Sentences
+from ._runnable import Sentences
 
 
 class Report(NamedTuple):
@@ -183,10 +183,7 @@ class Trainer(Updating):
 
     def _train(self, function: Callable[..., int], argument: object) -> Report:
         report = sized(c.Report)
-        cost = ELEMENT * self._model._size
-        if isinstance(argument, c.Batch):
-            cost += 3 * self._model._batch_cost(argument)
-        run(cost, (), self._uses, function, self._handle, argument, report)
+        run((), self._uses, function, self._handle, argument, report)
         return Report(report.tokens, report.loss, report.cross_entropy, report.gradient_norm)
 
     # The optimizer's state leaves the library only as a checkpoint.

@@ -2,113 +2,115 @@
 
 from __future__ import annotations
 
-import ctypes
-import math
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+import queue
+from collections.abc import Generator, Iterable
+from typing import TYPE_CHECKING, Any, overload
 
-from . import _structs as c
-from ._arrays import Array, ArrayLike
-from ._assets import Assets
-from ._batches import listed, pack_batch, paired
-from ._claims import Pointers
-from ._handle import Pointer
+from ._arrays import ArrayLike
+from ._batches import listed, paired, token_row
+from ._engine import Engine
 from ._hypothesis import Hypothesis
 from ._inference import Inference
-from ._lexicon import Lexicon
-from ._marshal import real, shape_of
-from ._search import SearchOptions, token_row
-from ._translator import Link, Side
+from ._marshal import real
+from ._request import Request, SourceOptions, TokenOptions, TranslateOptions
+from ._runnable import Runnable, Sentences
+from ._text_results import Link
+from ._translator import Side
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-#: Each sentence is text, or token ids that end with the end token.
-Sentences: TypeAlias = Iterable[str | ArrayLike]
 
-
-class _TranslateOptions(SearchOptions, total=False):
-    batch_size: int
-    source_prefix: str | None
-    split: bool | None
-    lower: bool | None
-    carry: bool | None
-    max_tokens: int | None
-    timeout: float | None
-
-
-class Translating:
-    """The base of whatever has an `attn_model` for its handle."""
-
-    _handle: Pointer
-    _uses: Pointers
-    _assets: Assets
-    _config: dict[str, Any]
+class Translating(Runnable):
+    """The methods that `Model` and `Ensemble` share."""
 
     def tokenize(
-        self, text: str, side: Side = "source", *, source_prefix: str | None = None
+        self, text: str, side: Side = "source", **options: Unpack[TokenOptions]
     ) -> list[int]:
-        """Return the token ids of `text`, and the end token. A source's start with its prefix."""
-        return list(self._lexicon().require(side).tokenize(text, side, source_prefix).tolist())
+        """Return the token ids that `score` makes of `text`, with its prefix and its end token."""
+        translator = self._translator(side)
+        settings = Request(self, options, TokenOptions).text_options() if options else None
+        return list(translator.tokenize(text, side, settings).tolist())
+
+    def detokenize(self, tokens: ArrayLike, side: Side = "target") -> str:
+        """Return the text of token ids. The end token and its like have none."""
+        results = self._translator(side).detokenize(token_row(tokens, "tokens"), side)
+        return results.text_and_spans()[0]
+
+    def languages(self, side: Side = "target") -> list[str]:
+        """Return the codes that `target_language`, or `source_language`, takes."""
+        return self._translator(side).languages(side)
 
     @overload
     def translate(
-        self, sources: Sentences, *, n_best: None = None, **options: Unpack[_TranslateOptions]
+        self, sources: Sentences, *, n_best: None = None, **options: Unpack[TranslateOptions]
     ) -> list[Hypothesis]: ...
 
     @overload
     def translate(
-        self, sources: Sentences, *, n_best: int, **options: Unpack[_TranslateOptions]
+        self, sources: Sentences, *, n_best: int, **options: Unpack[TranslateOptions]
     ) -> list[list[Hypothesis]]: ...
 
-    def translate(
-        self,
-        sources: Sentences,
-        *,
-        n_best: int | None = None,
-        batch_size: int = 32,
-        source_prefix: str | None = None,
-        split: bool | None = None,
-        lower: bool | None = None,
-        carry: bool | None = None,
-        max_tokens: int | None = None,
-        timeout: float | None = None,
-        **options: Unpack[SearchOptions],
-    ) -> list[Hypothesis] | list[list[Hypothesis]]:
+    def translate(self, sources: Sentences, *, n_best: int | None = None, **options: Any) -> Any:
         """Return each source's best hypothesis, or with `n_best` a list of that many, best first.
 
-        Sources of like length are decoded `batch_size` at a time. Blank text gives an empty
-        hypothesis. The other keywords are those of `SearchOptions`, where `prefixes` may be text
-        too. Token ids are used as they are, and the arguments below are for text.
+        A model that is not for translating, with this prefix, does as in `generate`. Blank text
+        gives an empty hypothesis. Token ids are used as they are, within the limits. The keywords
+        are those of `SearchOptions`, where `prefixes` and `banned_phrases` may be text, and:
 
         Args:
             source_prefix: Text to put before each sentence, in place of the model's own.
+            source_language: One of `languages("source")`, in place of the model's own.
+            target_language: Likewise.
+            plain: Whether the names of special tokens are mere text in generating too. Set it for
+                text that strangers wrote.
             split: Whether to translate a source's sentences apart. By default, this rule and the
                 next two apply if they suit the model.
             lower: Whether to give the model a sentence in capitals in ordinary case.
             carry: Whether to copy what the model cannot read into the translation.
-            max_tokens: A longer source is a ValueError. By default there is no limit.
+            batch_size: The most sentences of text to run at a time; 32 by default.
+            max_tokens: A longer sentence is a ValueError. By default only the model's positions
+                are a limit.
+            truncate: Whether such a source loses its end instead, with a remark.
             timeout: The seconds after which the call ends with CancelledError.
         """
-        rules = {"split": split, "lower": lower, "carry": carry, "max_tokens": max_tokens}
-        call = Inference(self, batch_size, source_prefix=source_prefix, timeout=timeout, **rules)
-        found = call.translate(
-            listed(sources, "sources"), 1 if n_best is None else n_best, {**options}
-        )
-        return [hypotheses[0] for hypotheses in found] if n_best is None else found
+        return _searched(Inference(self, options, TranslateOptions), sources, n_best)
+
+    @overload
+    def generate(
+        self, sources: Sentences, *, n_best: None = None, **options: Unpack[TranslateOptions]
+    ) -> list[Hypothesis]: ...
+
+    @overload
+    def generate(
+        self, sources: Sentences, *, n_best: int, **options: Unpack[TranslateOptions]
+    ) -> list[list[Hypothesis]]: ...
+
+    def generate(self, sources: Sentences, *, n_best: int | None = None, **options: Any) -> Any:
+        """Answer each source whole, as Transformers would. The keywords are those of `translate`.
+
+        The search has the model's stored settings, or else is greedy, for up to 512 tokens.
+        """
+        return _searched(Inference(self, options, TranslateOptions, True), sources, n_best)
+
+    def stream(
+        self, source: str, **options: Unpack[TranslateOptions]
+    ) -> Generator[str, None, Hypothesis]:
+        """Yield the text that `translate` gives one source, a part at a time as it becomes final.
+
+        Closing the generator ends the work. What it returns, to `yield from`, is the hypothesis.
+        """
+        if not isinstance(source, str):
+            raise TypeError(f"source: must be a str, not {type(source).__name__}")
+        self._translator("source")
+        self._translator("target")
+        return _streamed(Request(self, options, TranslateOptions), source)
 
     def score(
-        self,
-        sources: Sentences,
-        targets: Sentences,
-        *,
-        batch_size: int = 32,
-        source_prefix: str | None = None,
-        max_tokens: int | None = None,
+        self, sources: Sentences, targets: Sentences, **options: Unpack[SourceOptions]
     ) -> list[Hypothesis]:
         """Return each target as a hypothesis, with its log-probability and attention weights."""
-        call = Inference(self, batch_size, source_prefix=source_prefix, max_tokens=max_tokens)
-        return call.score(*paired(sources, targets))
+        return Inference(self, options, SourceOptions).score(*paired(sources, targets))
 
     def align(
         self,
@@ -117,9 +119,7 @@ class Translating:
         *,
         reverse_model: Translating | None = None,
         threshold: float = 0.0,
-        batch_size: int = 32,
-        source_prefix: str | None = None,
-        max_tokens: int | None = None,
+        **options: Unpack[SourceOptions],
     ) -> list[list[Link]]:
         """Return each pair's links (source word, target word), as `attn align` prints them.
 
@@ -131,34 +131,21 @@ class Translating:
         """
         if reverse_model is not None and not isinstance(reverse_model, Translating):
             raise TypeError(f"reverse_model: must be a Model, not {type(reverse_model).__name__}")
-        least = real(threshold, "threshold")
-        call = Inference(self, batch_size, source_prefix=source_prefix, max_tokens=max_tokens)
+        least, call = real(threshold, "threshold"), Inference(self, options, SourceOptions)
         found = call.align(*paired(sources, targets), reverse_model)
         return [[link for link, weight in links.items() if weight >= least] for links in found]
 
-    def _ready(self) -> Pointer:
-        """Return the handle, once the parameters have values."""
-        raise NotImplementedError
 
-    def _cost(self, rows: int, sources: int, length: int) -> int:
-        """What it costs to encode sources of that length, and to step `rows` in all over them."""
-        raise NotImplementedError
+def _searched(call: Inference, sources: Sentences, n_best: int | None) -> list[Any]:
+    found = call.translate(listed(sources, "sources"), 1 if n_best is None else n_best)
+    return [hypotheses[0] for hypotheses in found] if n_best is None else found
 
-    def _batch_cost(self, batch: ctypes.Structure) -> int:
-        sources, length = shape_of(batch.source.contents)
-        return self._cost(math.prod(shape_of(batch.target.contents)), sources, length)
 
-    def _lexicon(self) -> Lexicon:
-        return self._assets.lexicon({s: self._config[f"{s}_vocabulary"] for s in c.TEXT_SIDE})
-
-    def _token_row(self, sentence: Any, side: Side, index: int, prefix: str | None = None) -> Array:
-        if isinstance(sentence, str):
-            return self._lexicon().require(side).tokenize(sentence, side, prefix)
-        return token_row(sentence, f"{side}s[{index}]")
-
-    def _batch(self, sources: Sentences, targets: Sentences) -> ctypes.Structure:
-        sides = paired(sources, targets)
-        return pack_batch(
-            [self._token_row(sentence, "source", i) for i, sentence in enumerate(sides[0])],
-            [self._token_row(sentence, "target", i) for i, sentence in enumerate(sides[1])],
-        )
+def _streamed(request: Request, source: str) -> Generator[str, None, Hypothesis]:
+    parts: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+    with Engine(request.model) as engine:
+        future = engine._submit(source, request, None, parts.put)
+        future.add_done_callback(lambda _: parts.put(None))
+        yield from iter(parts.get, None)
+        best: Hypothesis = future.result()
+    return best

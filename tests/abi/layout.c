@@ -1,5 +1,5 @@
 /* Pins every public struct's layout, and every constant. Compiling this file is the test. */
-#include <attn/text.h>
+#include <attn/speech.h>
 
 #define BY_POINTER(wide, narrow) (sizeof(void *) == 8 ? (wide) : (narrow))
 

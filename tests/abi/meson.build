@@ -19,6 +19,7 @@ if libffi.found()
       'test_ffi',
       'ffi/core.c',
       'ffi/decoding.c',
+      'ffi/engine.c',
       'ffi/foreign.c',
       'ffi/layers.c',
       'ffi/model.c',

@@ -65,6 +65,7 @@ def test_the_soname_and_no_cpp_runtime(build):
     assert re.search(r"\(SONAME\).*\[libattn\.so\.1\]", dynamic)
     assert not re.search(r"c\+\+|libicu|sentencepiece", dynamic)
     text = abi.run("readelf", "--dynamic", build / "text" / "libattn-text.so")
+    assert "sentencepiece" not in text, "a host may have loaded one with another ABI"
     assert re.search(r"\(SONAME\).*\[libattn-text\.so\.1\]", text)
 
 

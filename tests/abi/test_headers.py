@@ -42,7 +42,7 @@ def test_layouts_are_as_pinned_and_have_no_padding(tmp_path, target):
     # layout.c pins the size of attn_tensor, whose end may be padded.
     (tmp_path / "padding.c").write_text(
         '#include <attn/tensor.h>\n#pragma GCC diagnostic error "-Wpadded"\n'
-        "#include <attn/text.h>\n"
+        "#include <attn/speech.h>\n"
     )
     abi.run(*command, tmp_path / "padding.c")
 

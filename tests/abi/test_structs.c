@@ -19,6 +19,7 @@ union options {
     attn_decoder_options decoder;
     attn_embedding_options embedding;
     attn_encoder_options encoder;
+    attn_engine_options engine;
     attn_linear_options linear;
     attn_model_options model;
     attn_norm_options norm;
@@ -60,6 +61,7 @@ DEFINE_KIND(context, options)
 DEFINE_KIND(decoder, options, NULL)
 DEFINE_KIND(embedding, options)
 DEFINE_KIND(encoder, options)
+DEFINE_KIND(engine, model, options)
 DEFINE_KIND(linear, options)
 DEFINE_KIND(model, options)
 DEFINE_KIND(norm, options)
@@ -98,6 +100,8 @@ static const struct kind kinds[] = {
      .required.embedding = {.vocabulary = 5, .dim = 2}},
     {KIND(encoder, layers), .defaults.encoder = {.cell = ATTN_CELL_GRU, .layers = 1},
      .required.encoder = {.input_dim = 2, .hidden_dim = 2}},
+    {KIND(engine, max_requests),
+     .defaults.engine = {.max_rows = 160, .max_requests = 1024, .max_megabytes = 1024}},
     {KIND(linear, activation), .required.linear = {.input_dim = 2, .output_dim = 2}},
     {KIND(model, encoder_layers),
      .defaults.model = {.start_id = 2,
@@ -123,8 +127,10 @@ static const struct kind kinds[] = {
                          .max_length_ratio = 2,
                          .length_penalty = ATTN_LENGTH_AVERAGE,
                          .length_alpha = 1,
+                         .stopping = ATTN_STOP_BEAM_SETTLED,
                          .temperature = 1,
-                         .top_p = 1},
+                         .top_p = 1,
+                         .repetition_penalty = 1},
      .required.search = {.start_id = 1}},
     {KIND(trainer, learning_rate),
      .defaults.trainer =

@@ -20,6 +20,8 @@ struct argument pass(ffi_type *type, ...)
     va_start(rest, type);
     if (type == &ffi_type_float)
         argument.value.real = (float)va_arg(rest, double);
+    else if (type == &ffi_type_double)
+        argument.value.wide = va_arg(rest, double);
     else if (type == &ffi_type_pointer)
         argument.value.pointer = va_arg(rest, void *);
     else if (type->size == sizeof(int32_t))
@@ -113,6 +115,7 @@ int main(int argc, char **argv)
     add_layer_tests(tests);
     add_decoding_tests(tests);
     add_model_tests(tests);
+    add_engine_tests(tests);
     tcase_add_test(tests, every_exported_function_was_called);
 
     Suite *suite = suite_create("libffi");

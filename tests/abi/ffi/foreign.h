@@ -12,6 +12,7 @@ union value {
     int64_t int64;
     ffi_sarg promoted; /* How libffi returns an int32_t. */
     float real;
+    double wide;
     void *pointer;
 };
 
@@ -27,7 +28,7 @@ struct argument pass(ffi_type *type, ...);
 #define PASS(x) pass(_Generic((x), int: &ffi_type_sint, unsigned: &ffi_type_uint,                  \
     long: &ffi_type_slong, unsigned long: &ffi_type_ulong,                                         \
     long long: &ffi_type_sint64, unsigned long long: &ffi_type_uint64,                             \
-    float: &ffi_type_float, default: &ffi_type_pointer), x)
+    float: &ffi_type_float, double: &ffi_type_double, default: &ffi_type_pointer), x)
 /* clang-format on */
 #define PASS_1(x) PASS(x)
 #define PASS_2(x, ...) PASS(x), PASS_1(__VA_ARGS__)
@@ -98,9 +99,13 @@ struct search_options {
 /* Made anew for each test. */
 extern void *context, *tape;
 
+/* Its parameters are zero. */
+void *new_model(void);
+
 void add_core_tests(TCase *tests);
 void add_layer_tests(TCase *tests);
 void add_decoding_tests(TCase *tests);
 void add_model_tests(TCase *tests);
+void add_engine_tests(TCase *tests);
 
 #endif

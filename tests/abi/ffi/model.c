@@ -63,8 +63,7 @@ static size_t read_and_remove_file(void)
     return size;
 }
 
-/* Its parameters are zero. */
-static void *new_model(void)
+void *new_model(void)
 {
     struct model_options options;
     void *model;
@@ -136,6 +135,23 @@ START_TEST(equal_biases_alone_make_all_tokens_equally_likely)
 }
 END_TEST
 
+START_TEST(a_model_of_our_own_encodes_but_is_not_exported)
+{
+    void *model = new_model();
+    float bias[3 * 8] = {[2 * 8] = 1}, states[3][2 * 8];
+    OK(attn_parameters_set, POINTER(attn_model_parameters, model), "encoder.bias_ih_l0",
+       FLOATS(bias, 3 * 8L));
+    OK(attn_model_encode, context, model, THE_PAIR, FLOATS(states, 1, 3, 2 * 8L));
+    NEAR(states[1][0], 0.75 * tanh(1)); /* Each step goes half of the way that is left. */
+
+    make_file();
+    unlink(path);
+    ck_assert_int_ne(INT32(attn_model_export, model, path), 0);
+    ck_assert_int_ne(access(path, F_OK), 0);
+    VOID(attn_model_free, model);
+}
+END_TEST
+
 START_TEST(a_checkpoint)
 {
     void *model = new_model(), *trainer = train(model), *average;
@@ -170,6 +186,13 @@ START_TEST(a_model_file)
     OK(attn_model_load, path, &model);
     ck_assert_str_eq(TEXT(attn_model_asset_name, model, 0), "note");
     ck_assert_str_eq(TEXT(attn_model_asset, model, "note", &size), "kept");
+    struct model_options options = {.size = sizeof options};
+    void *wider;
+    OK(attn_model_get_options, model, &options);
+    options.target_vocabulary++;
+    OK(attn_model_create_like, model, &options, &wider);
+    ck_assert_str_eq(TEXT(attn_model_asset, wider, "note", &size), "kept");
+    VOID(attn_model_free, wider);
     assert_translates_and_free(model);
     OK(attn_file_open, path, &file);
     ck_assert_str_eq(TEXT(attn_file_metadata, file, "attn.format", &size), "1");
@@ -212,7 +235,14 @@ START_TEST(the_pair_survives_narrow_weights)
     make_file();
     OK(attn_parameters_convert, POINTER(attn_model_parameters, model), 1);
     OK(attn_model_save, model, path);
-    OK(attn_model_load_as, path, 2, &loaded);
+    struct {
+        uint32_t size, flags;
+        const int32_t *precision;
+    } args = {sizeof args, 0, &(int32_t){2}};
+    if (_i)
+        OK(attn_model_load_with, path, &args, &loaded);
+    else
+        OK(attn_model_load_as, path, 2, &loaded);
     unlink(path);
     ck_assert_int_eq(INT32(attn_parameters_precision, POINTER(attn_model_parameters, loaded)), 2);
     assert_translates_and_free(model);
@@ -281,7 +311,8 @@ END_TEST
 
 void add_model_tests(TCase *tests)
 {
-    tcase_add_test(tests, the_pair_survives_narrow_weights);
+    tcase_add_loop_test(tests, the_pair_survives_narrow_weights, 0, 2);
+    tcase_add_test(tests, a_model_of_our_own_encodes_but_is_not_exported);
     tcase_add_test(tests, equal_biases_alone_make_all_tokens_equally_likely);
     tcase_add_test(tests, a_checkpoint);
     tcase_add_test(tests, an_ensemble_with_a_partly_frozen_member);

@@ -18,6 +18,8 @@ BuildRequires:  pkgconfig(icu-uc)
 BuildRequires:  pkgconfig(jansson)
 BuildRequires:  pkgconfig(libffi)
 BuildRequires:  pkgconfig(sentencepiece)
+BuildRequires:  pkgconfig(sndfile)
+BuildRequires:  pkgconfig(soxr)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  python3-devel
 BuildRequires:  python3dist(hypothesis)
@@ -114,6 +116,7 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %doc docs/c.md docs/embedding.md docs/format.md docs/importing.md docs/stability.md
 %doc examples/*.c examples/*.cpp
 %{_includedir}/attn/
+%exclude %{_includedir}/attn/speech.h
 %exclude %{_includedir}/attn/text.h
 %{_libdir}/libattn.so
 %dir %{_libdir}/cmake
@@ -128,7 +131,8 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %{_libdir}/libattn-text.so.1.*
 
 %files text-devel
-%doc docs/text.md
+%doc docs/rules.md docs/text.md docs/tokenizers.md
+%{_includedir}/attn/speech.h
 %{_includedir}/attn/text.h
 %{_libdir}/libattn-text.so
 %{_libdir}/cmake/attn/attn-text.cmake
@@ -136,6 +140,7 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 
 %files -n attn-tools
 %doc docs/command.md docs/fine-tuning.md docs/precision.md docs/pretrained.md docs/text.md
+%doc docs/rules.md docs/tokenizers.md docs/training.md
 %{_bindir}/attn
 %{_mandir}/man1/attn.1*
 %dir %{_datadir}/bash-completion

@@ -11,7 +11,8 @@ python=/usr/bin/python3 # The one that sees the distribution's packages.
 failed=
 
 build_packages='gcc g++ libc6-dev meson ninja-build pkg-config libopenblas-pthread-dev libopenblas-dev
-    libjansson-dev zlib1g-dev libsentencepiece-dev libicu-dev libopenmpi-dev check libffi-dev python3'
+    libjansson-dev zlib1g-dev libsentencepiece-dev libicu-dev libopenmpi-dev check libffi-dev python3
+    libsndfile1-dev libsoxr-dev'
 lint_packages="$build_packages git clang clang-14 clang-format-14 clang-tidy-14 shellcheck
     python3-venv libjson-c-dev"
 # Of Debian's three OpenBLAS builds, the pthread one has the priority, and so stays the default.

@@ -25,6 +25,8 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 def blocks(language, *patterns):
     found = []
     for page in (page for pattern in patterns for page in sorted(ROOT.glob(pattern))):
+        if page.name == "speech.md":  # It needs Whisper, so tests/peers runs it.
+            continue
         text = page.read_text("utf-8")
         for block in re.finditer(BLOCK.format(language), text, re.S | re.M):
             line = text.count("\n", 0, block.start()) + 1

@@ -16,7 +16,7 @@ assert package.is_relative_to(sys.prefix), package
 assert Path(attn.library_path).parent == package, attn.library_path
 assert (package / "py.typed").exists()
 assert importlib.util.find_spec("sentencepiece") is None
-assert {"text", "plot"} <= set(importlib.metadata.metadata("libattn").get_all("Provides-Extra"))
+assert importlib.metadata.metadata("libattn").get_all("Provides-Extra") == ["plot", "speech"]
 
 colours = {"red": "rouge", "green": "vert", "blue": "bleu"}
 sources = [" ".join(words) for words in itertools.product(colours, repeat=2)]

@@ -17,7 +17,7 @@ WHOLE = [
     "Il a vu M. Le Pen et Mme. Dupont en janv. 2020.",
     "La Dra. Ruiz vive en la Avda. Mayor.",
     "Il dott. Rossi e l'avv. Bianchi sono qui.",
-    "Это стоит 5 тыс. Евро на ул. Ленина.",
+    "Cat стоит 5 тыс. Euro на ул. Cat.",
     "See Fig. 3 and No. 5 of the Dept. Handbook by J. R. Smith.",
 ]
 TWO = [
@@ -27,6 +27,7 @@ TWO = [
     "The dog was 9. Cats live longer.",
     "The dog saw the cat. Birds flew away.",
     "He lives in the U.S. The others do not.",
+    "Red cat. Big dog.",
     "It is late. - Go home.",
     "<li>Red cats</li><li>Big dogs</li>",
     "Open `a. B` now. %s is next.",

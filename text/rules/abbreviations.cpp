@@ -23,7 +23,8 @@ struct Language {
 
 enum {
     english,
-    german
+    german,
+    russian
 };
 
 constexpr Language languages[Languages().size()] = {
@@ -32,12 +33,12 @@ constexpr Language languages[Languages().size()] = {
            "not then however after please "},
     {"de", " der die das den dem des ein eine einen er sie es wir ich und aber wenn dann doch im "
            "am vom zum zur in mit von auf für bei nach ist sind war hat wird nicht diese dieser "},
+    {"ru", " он она они мы это но на не что по "},
     {"es", " el la los las un una es son que de del en por para con pero se su este esta no "},
     {"fr", " le la les un une il elle ils nous vous je ce cette est sont et mais que de du des en "
            "dans pour avec sur au pas "},
     {"it", " il lo la gli le un una è sono che di del della in per con ma non si questo questa "},
     {"pt", " os um uma ele ela é são que de do da em no na por para com mas não se este esta "},
-    {"ru", " он она они мы это но на не что по "},
 };
 
 // These always stand before something.
@@ -168,7 +169,10 @@ bool Abbreviations::goes_on(const Line &line, const Line &word, size_t next) con
         return true;
     if (u_isdigit(line[next].code) && labels_number(word))
         return true;
-    auto entry = listed.find(utf8_of(word));
+    auto elided = std::find_if(word.rbegin(), word.rend(), [](const Character &each) {
+        return is_apostrophe(each.code);
+    }); // As in "l'avv."
+    auto entry = listed.find(utf8_of({elided.base(), word.end()}));
     bool is_short = is_initial(word) || lacks_vowels(word);
     if (!is_short && !may_be_ordinal(word) && entry == listed.end())
         return false;
@@ -178,7 +182,10 @@ bool Abbreviations::goes_on(const Line &line, const Line &word, size_t next) con
     Languages openers = is_initial(word) ? Languages().set(english) : guess.likeliest;
     if (!following.empty() && opens_sentence(following, openers))
         return false;
-    if (is_short || (entry != listed.end() && (entry->second & guess.likeliest).any()))
+    // Most lists have small words that are English too, so those need some sign of their language.
+    Languages lists = guess.words || u_isupper(word[0].code) ? guess.likeliest
+                                                             : Languages().set(german).set(russian);
+    if (is_short || (entry != listed.end() && (entry->second & lists).any()))
         return true;
     // Most other languages write ordinals as German does, and English has the word "I".
     bool is_german = guess.words > 0 && guess.likeliest[german];

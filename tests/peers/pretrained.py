@@ -179,7 +179,7 @@ class Reference:
         return [[*chance.choices(range(4, PAD), k=n - 1), self.end] for n in lengths]
 
     @torch.inference_mode()
-    def score(self, source, target):
+    def score(self, source, target, left_out=()):
         """The tokens' log-probabilities, and each layer's cross-attention, the heads' mean."""
         inputs = [self.model.generation_config.decoder_start_token_id, *target[:-1]]
         output = self.model(
@@ -187,6 +187,7 @@ class Reference:
             decoder_input_ids=torch.tensor([inputs]),
             output_attentions=True,
         )
+        output.logits[..., list(left_out)] = -torch.inf
         scores = output.logits[0].log_softmax(-1)[range(len(target)), target]
         return scores.numpy(), torch.cat(output.cross_attentions).mean(1).numpy()
 

@@ -66,10 +66,11 @@ def test_each_hypothesis_of_a_beam_has_its_own_past(saved, family):
     folder, reference = saved(family)
     sources = reference.random_ids(12, 3, 27)
     found = attn.Model.load(folder).translate(sources, beam=5, n_best=5, max_length=30)
+    left_out = [pretrained.PAD] if family == "marian" else []  # Of a search's softmax.
     for source, hypotheses in zip(sources, found, strict=True):
         assert len({h.tokens.tobytes() for h in hypotheses}) == 5
         for hypothesis in hypotheses:
-            scores, _ = reference.score(source, hypothesis.tokens.tolist())
+            scores, _ = reference.score(source, hypothesis.tokens.tolist(), left_out)
             free = slice(1, 29)  # The first token and the last may be forced.
             np.testing.assert_allclose(hypothesis.token_scores[free], scores[free], atol=TOLERANCE)
 

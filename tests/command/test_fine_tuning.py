@@ -156,9 +156,10 @@ def test_the_guide(attn, t5, dialect, tmp_path):
     (tmp_path / "mine.en").symlink_to(dialect.source)
     (tmp_path / "mine.fr").symlink_to(dialect.target)
     (tmp_path / "test.en").write_text("red cat\n")
+    (tmp_path / "tasks.jsonl").write_text('{"prompt": "red\\ncat", "answer": "{1}"}\n')
     environment = os.environ | {"PATH": f"{attn.path.parent}:{os.environ['PATH']}"}
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/fine-tuning.md").read_text(), re.S)
-    assert len(blocks) == 4
+    assert len(blocks) == 5
     for language, code in blocks:
         if language == "python":
             attn.skip_if_sanitized()

@@ -53,16 +53,32 @@ void survey_free(struct survey *survey);
 attn_status survey_add(struct survey *survey, const char *source, size_t source_size,
                        const char *target, size_t target_size);
 
-/* The rules that do not come from the text. */
-struct rule_settings {
-    bool is_lossless[2];                  /* By side. */
-    int32_t source_end;                   /* -1 for the model's end token. */
-    int32_t max_length, max_length_ratio; /* 0 for the search's own. */
+/* A length limit: `tokens`, and `ratio` more for each of the source's. */
+struct length_limit {
+    int32_t tokens, ratio;
 };
 
-/* Stores the rules as the model's asset. With no survey, they are those of release 1.0. */
+/* A new model's rules that do not come from the text. */
+struct rule_settings {
+    bool is_rewritten;   /* Its text is normalized, lowered and respelt to suit it. */
+    bool is_lossless[2]; /* By side. */
+    int32_t source_end;  /* -1 for the model's end token. */
+};
+
+/* Stores a new model's rules, as its asset. */
 attn_status store_rules(attn_model *model, const struct survey *survey,
                         const struct rule_settings *settings);
+
+/* Adds what a fine-tuning's text has to the model's rules. `was_trained`: by this command.
+ * `has_new_prefix`: its source prefix is not one that it was trained with. */
+attn_status extend_rules(attn_model *model, const struct survey *survey, bool was_trained,
+                         bool has_new_prefix);
+
+/* Raises the limit of the model's translations to this, in each part where it is lower. */
+attn_status raise_length_limit(attn_model *model, struct length_limit limit);
+
+/* The token that the model's decoder starts from: in mBART, that of its target language. */
+attn_status start_token(const attn_model *model, int32_t *id);
 
 ATTN_END_DECLS
 

@@ -66,10 +66,8 @@ void checkpoint_load(struct training *training, const struct command_line *line)
         die("%s was not written by 'attn train', or by a later release of it", path);
     recipe_require_own_flags(&training->recipe, line);
     const struct flag_group named[] = {RECIPE_GROUPS(&asked), {0}};
-    struct difference other = recipe_compare(named, &training->recipe, line);
-    if (other.name)
-        die("%s: --%s was %s, and cannot become %s in a resumed training", path, other.name,
-            other.found, other.asked);
+    recipe_require_unchanged(named, &training->recipe, line, path);
+    given_text_require_settings(&training->given, training->model, path, line);
 
     if (limits.epochs || limits.updates) {
         training->limits.epochs = limits.epochs;

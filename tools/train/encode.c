@@ -12,8 +12,19 @@ enum {
     SLOW_PAIRS = 100000 /* Enough for a wait that needs explaining. */
 };
 
+static bool generates(const attn_translator *translator)
+{
+    int32_t answer = 0;
+    check_text(attn_text_generates(translator, NULL, &answer));
+    return answer;
+}
+
 static void encode(struct corpus *corpus, struct spool *text, const struct encoding *encoding)
 {
+    if (text->drifts_from && !generates(encoding->translator)) /* An answer may have any length. */
+        note("%s: from about line %" PRId64 ", the lengths of sources and targets do not go "
+             "together. Check that line N of one side is the translation of line N of the other.",
+             text->name, text->drifts_from);
     if (text->count >= SLOW_PAIRS)
         note("Encoding %" PRId64 " pairs.", text->count);
     corpus_encode(corpus, text, encoding);
@@ -78,6 +89,14 @@ static void remark_on_unknowns(const struct corpus *corpus, const attn_translato
             note("%.0f%% of the %ss have text that the model's tokenizer lacks, and that it cannot "
                  "learn.",
                  100.0 * (double)lacking[side] / (double)pairs, side_name(side));
+}
+
+bool model_generates(const attn_model *model)
+{
+    attn_translator *translator = translator_of(model, "the model");
+    bool answer = generates(translator);
+    attn_translator_free(translator);
+    return answer;
 }
 
 void encode_text(struct training *training, struct spool *text)

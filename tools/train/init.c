@@ -1,18 +1,18 @@
 /* --init and --freeze: a training that starts from a model. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/precision.h"
 #include "train/training.h"
 
-/* Marian's and BART's weights are far smaller than T5's, and Adam's steps do not shrink with them.
- */
+/* For all families but T5's, whose weights are far larger: Adam's steps do not shrink with them. */
 #define SMALL_WEIGHTS_RATE 3e-5F
 
-static attn_model *load(const char *path)
+static attn_model *load(const struct training *training)
 {
+    const char *path = training->init_path;
+    attn_load_args args = {.size = sizeof args, .adapter = training->adapter_path};
     attn_model *model = NULL;
-    check(attn_model_load(path, &model));
+    check(attn_model_load_with(path, &args, &model));
     attn_parameters *table = attn_model_parameters(model);
     int32_t precision = attn_parameters_precision(table);
     if (precision != ATTN_PRECISION_FLOAT32)
@@ -111,9 +111,17 @@ static void take_text(struct training *training)
     const char *prefix = tokenizers.source_prefix;
     tokenizers.source_prefix = NULL;
     given_text_require_same(&tokenizers, training->model, training->init_path);
-    if (prefix && (*prefix || asset_text(training->model, PREFIX_ASSET).size))
-        check(attn_model_set_asset(training->model, PREFIX_ASSET, prefix, strlen(prefix)));
+    training->has_new_prefix =
+        prefix && !text_equals(text_of(prefix), asset_text(training->model, PREFIX_ASSET));
+    given_text_store(&training->given, training->model);
     attn_translator_free(translator_of(training->model, training->init_path));
+}
+
+static bool has_small_weights(const attn_model *model)
+{
+    struct text family = asset_text(model, "pretrained.family");
+    return family.size && !text_equals(family, text_of("t5")) &&
+           !text_equals(family, text_of("mt5")) && !text_equals(family, text_of("umt5"));
 }
 
 void init_load(struct training *training, const struct command_line *line)
@@ -122,7 +130,7 @@ void init_load(struct training *training, const struct command_line *line)
     struct recipe made;
     if (flag_given(line, "initialization"))
         die_of_usage("--initialization contradicts --init, whose model has its weights");
-    training->model = load(training->init_path);
+    training->model = load(training);
     training->position.init_checksum = weights_checksum(training->model);
     if (recall_recipe(training->model, &made))
         take_noise(&recipe->trainer, &made.trainer, line);
@@ -132,8 +140,7 @@ void init_load(struct training *training, const struct command_line *line)
     require_no_contradiction(training, &made, line);
     take_model(recipe, &made);
     take_text(training);
-    struct text family = asset_text(training->model, "pretrained.family");
-    if (family.size && !text_equals(family, text_of("t5")) && !flag_given(line, "learning-rate"))
+    if (has_small_weights(training->model) && !flag_given(line, "learning-rate"))
         recipe->trainer.learning_rate = SMALL_WEIGHTS_RATE;
 }
 
@@ -141,7 +148,7 @@ void init_require_same(const struct training *training)
 {
     const char *path = training->checkpoint_path.bytes;
     if (training->init_path) {
-        attn_model *model = load(training->init_path);
+        attn_model *model = load(training);
         if (training->position.init_checksum != weights_checksum(model))
             die("%s did not start from the weights in %s", path, training->init_path);
         attn_model_free(model);

@@ -1,4 +1,5 @@
 train_sources = files(
+  'adapt.c',
   'batches.c',
   'best.c',
   'checkpoint.c',
@@ -6,6 +7,7 @@ train_sources = files(
   'drift.c',
   'encode.c',
   'epochs.c',
+  'given.c',
   'holdout.c',
   'init.c',
   'judge.c',
@@ -16,6 +18,7 @@ train_sources = files(
   'recipe.c',
   'recipe_flags.c',
   'schedule.c',
+  'search.c',
   'shuffle.c',
   'spool.c',
   'train.c',

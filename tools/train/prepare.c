@@ -41,25 +41,23 @@ static void read_text(struct training *training, struct spool *text)
     spool_fill(text, &layout, false);
 }
 
-static void create_model(struct training *training, struct spool *text)
-{
-    struct vocabulary vocabulary;
-    training->model = vocabulary_create_model(&vocabulary, text, &training->recipe,
-                                              &training->given, training->ranks);
-    encode_text(training, text);
-    vocabulary_finish(&vocabulary, training->model, &training->corpus);
-    weights_initialize(training);
-}
-
 static void start_anew(struct training *training, struct spool *text)
 {
-    if (training->model) {
-        create_trainer(training); /* First, so that a wrong --freeze is reported at once. */
+    if (training->init_path)
+        adapt_model(training, text);
+    else
+        training->model =
+            vocabulary_create_model(text, &training->recipe, &training->given, training->ranks);
+    store_search(training->model, &training->given.search);
+    if (training->init_path) {
+        create_trainer(training); /* First, so that a wrong --freeze is reported soon. */
         encode_text(training, text);
     } else {
-        create_model(training, text);
+        encode_text(training, text);
+        weights_initialize(training);
         create_trainer(training);
     }
+    search_fit(training);
     training->position.training_checksum = training->corpus.checksum;
     training->position.validation_checksum = training->validation_corpus.checksum;
 }

@@ -42,7 +42,7 @@ static void format_value(const struct flag *flag, const void *recipe, char value
     buffer_free(&text);
 }
 
-struct difference recipe_compare(const struct flag_group *asked, const struct recipe *found,
+struct difference recipe_compare(const struct flag_group *asked, const void *found,
                                  const struct command_line *line)
 {
     for (const struct flag_group *group = asked; group->flags; group++) {
@@ -55,6 +55,15 @@ struct difference recipe_compare(const struct flag_group *asked, const struct re
         }
     }
     return (struct difference){0};
+}
+
+void recipe_require_unchanged(const struct flag_group *asked, const void *found,
+                              const struct command_line *line, const char *path)
+{
+    struct difference other = recipe_compare(asked, found, line);
+    if (other.name)
+        die("%s: --%s was %s, and cannot become %s in a resumed training", path, other.name,
+            other.found, other.asked);
 }
 
 void recipe_write(struct recipe *recipe, struct buffer *text)

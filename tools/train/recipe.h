@@ -108,9 +108,14 @@ struct difference {
     char asked[LONGEST_VALUE], found[LONGEST_VALUE];
 };
 
-/* The first flag of these groups, over a recipe, that the line gives another value than `found`. */
-struct difference recipe_compare(const struct flag_group *asked, const struct recipe *found,
+/* The first flag of these groups that the line gives another value than `found`, a struct of the
+ * type that they are all over. */
+struct difference recipe_compare(const struct flag_group *asked, const void *found,
                                  const struct command_line *line);
+
+/* Dies if there is such a flag, and `found` is from the checkpoint at `path`. */
+void recipe_require_unchanged(const struct flag_group *asked, const void *found,
+                              const struct command_line *line, const char *path);
 
 /* Appends a line NAME=VALUE for each flag that has a part in this recipe. */
 void recipe_write(struct recipe *recipe, struct buffer *text);

@@ -1,7 +1,5 @@
 #include "train/spool.h"
 
-#include <inttypes.h>
-
 #include "base/files.h"
 #include "train/drift.h"
 
@@ -39,10 +37,7 @@ void spool_fill(struct spool *spool, const struct pair_layout *layout, bool keep
         die("%s", pairs.error.bytes);
     if (!has_text)
         die("%s: no pair has text on both sides", spool->name);
-    if (drift.is_found)
-        note("%s: from about line %" PRId64 ", the lengths of sources and targets do not go "
-             "together. Check that line N of one side is the translation of line N of the other.",
-             spool->name, drift.since);
+    spool->drifts_from = drift.is_found ? drift.since : 0;
     pairs_close(&pairs);
 }
 

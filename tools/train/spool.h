@@ -10,7 +10,8 @@
 struct spool {
     const char *name; /* Of the source's file. */
     int64_t count;
-    int64_t empty; /* Pairs left out because a side was blank. */
+    int64_t empty;       /* Pairs left out because a side was blank. */
+    int64_t drifts_from; /* The line from which the sides' lengths do not go together, or 0. */
     int64_t bytes[SIDES];
     FILE *file;
     int64_t place;              /* Of the next pair to read. */

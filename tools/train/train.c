@@ -40,6 +40,7 @@ static const struct flag judge_flags[] = {
 static const struct flag init_flags[] = {
     STRING(T, init_path, "init", "PATH",
            "start from this model or pretrained folder, with its tokenizers and text rules"),
+    STRING(T, adapter_path, "adapter", "FOLDER", "merge this LoRA adapter into that folder first"),
     FLAG(T, frozen, "freeze", FLAG_LIST, .argument = "PREFIX",
          .help = "leave alone the parameters whose names start so; may be repeated"),
     {0},
@@ -74,6 +75,10 @@ static void parse(struct command_line *line, struct training *training,
         {NULL, judge_flags, training},
         {NULL, given_text_flags, &training->given},
         {"Fine-tuning", init_flags, training},
+        {NULL, language_flags, &training->given.options},
+        {"Stored with the model, for when it runs", rule_flags, &training->given.options},
+        {NULL, search_flags, &training->given.search},
+        {NULL, sampling_flags, &training->given.search},
         {"Output", output_flags, training},
         {"Stopping", limit_flags, &training->limits},
         {"Computation", compute_flags, compute},
@@ -81,6 +86,7 @@ static void parse(struct command_line *line, struct training *training,
         RECIPE_GROUPS(&training->recipe),
         {0},
     };
+    search_settings_init(&training->given.search);
     flags_parse(line, groups); /* Once to find the preset, and again to override it. */
     if (training->recipe.model.architecture == ATTN_ARCHITECTURE_TRANSFORMER &&
         !flag_given(line, "preset"))
@@ -94,6 +100,7 @@ static void parse(struct command_line *line, struct training *training,
         flags_help(introduction, groups);
     (void)pairs_locate(&training->files, "");
     pairs_check_flags(&training->files, &training->validation_files);
+    search_settings_finish(&training->given.search, line);
     if (training->precision == ATTN_PRECISION_INT8)
         die_of_usage("int8 is too coarse to train in; train in float32 or bfloat16, and then run "
                      "'attn convert --precision int8'");
@@ -138,6 +145,7 @@ static void claim_outputs(const struct training *training)
     for (size_t i = 0; i < COUNT_OF(inputs.paths); i++)
         outputs_spare(inputs.paths[i]);
     outputs_spare_all(training->init_path);
+    outputs_spare_all(training->adapter_path);
     output_claim(training->model_path, OUTPUT_REPLACED);
     output_claim(training->checkpoint_path.bytes, OUTPUT_REPLACED);
     if (training->holdout_path)
@@ -183,6 +191,10 @@ static void plan_model(struct training *training, const struct command_line *lin
     recipe_reconcile(&training->recipe, line);
     if (training->init_path)
         return;
+    const attn_text_options *given = &training->given.options;
+    if (training->adapter_path || given->source_language || given->target_language)
+        die_of_usage("--adapter, --source-language and --target-language need --init");
+    (void)search_settings_resolve(&training->given.search, NULL, NULL);
     check_model(&training->recipe);
     if (training->recipe.joint_vocabulary)
         given_text_share(&training->given);

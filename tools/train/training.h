@@ -34,7 +34,7 @@ struct position {
 struct training {
     /* From the command line. */
     struct pair_files files, validation_files;
-    const char *model_path, *init_path, *holdout_path, *valid_command;
+    const char *model_path, *init_path, *adapter_path, *holdout_path, *valid_command;
     struct buffer frozen; /* A list of prefixes. */
     struct given_text given;
     bool resume, overwrite;
@@ -45,8 +45,9 @@ struct training {
     struct limits limits;
 
     struct buffer checkpoint_path;
-    bool is_resumed;    /* There was a checkpoint. */
-    bool may_skip_many; /* The user chose the length above which pairs are skipped. */
+    bool is_resumed;     /* There was a checkpoint. */
+    bool has_new_prefix; /* Other than that of the model of --init. */
+    bool may_skip_many;  /* The user chose the length above which pairs are skipped. */
     struct ranks ranks;
     attn_context *context;
     attn_model *model;
@@ -83,7 +84,17 @@ void init_require_same(const struct training *training);
 /* prepare.c: reads the text and, unless a checkpoint gave them, makes the model and trainer. */
 void training_prepare(struct training *training);
 
-/* encode.c: makes the corpora of this text and of the validation text, with the model's tokenizers.
+/* adapt.c: fits the model of --init to the text. It may replace it, so it comes before a trainer.
+ */
+void adapt_model(struct training *training, struct spool *text);
+
+/* search.c: gives the model a search that can write the targets of its encoded corpus. */
+void search_fit(struct training *training);
+
+/* encode.c: whether the model generates with its stored prefix and languages, or translates. */
+bool model_generates(const attn_model *model);
+
+/* Makes the corpora of this text and of the validation text, with the model's tokenizers.
  */
 void encode_text(struct training *training, struct spool *text);
 

@@ -2,97 +2,18 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "train/shuffle.h"
 
 enum {
     SAMPLE_BYTES_PER_PAIR = 128, /* Bounds a side's sample when sentences are long. */
     LEAST_SAMPLE_BYTES = 1 << 20,
     LONGEST_SAMPLED = 4192, /* SentencePiece ignores longer sentences. */
-    LEAST_MERGES = 200,
-    LARGEST_TOKENIZER = 256 << 20,
-    LEAST_LENGTH_RATIO = 2,
-    LENGTH_MARGIN = 10
+    LEAST_MERGES = 200
 };
 
-static const char *const tokenizer_assets[SIDES] = {"source.tokenizer", "target.tokenizer"};
 static const char *const vocabulary_assets[SIDES] = {"source.vocabulary", "target.vocabulary"};
-
-const struct flag given_text_flags[] = {
-    STRING(struct given_text, tokenizers[SOURCE], "source-spm", "FILE",
-           "a SentencePiece model for the sources, in place of learning one"),
-    STRING(struct given_text, tokenizers[TARGET], "target-spm", "FILE", "one for the targets"),
-    TEXT(struct given_text, source_prefix, "source-prefix",
-         "put this before each source, now and whenever the model is used"),
-    {0},
-};
-
-static void check_learning(attn_status status)
-{
-    if (status != ATTN_OK)
-        die("%s", learn_error());
-}
-
-static struct learnt_tokenizer adopt(struct text bytes, const char *name)
-{
-    struct learnt_tokenizer tokenizer = {0};
-    check_learning(adopt_tokenizer(bytes.bytes, bytes.size, name, &tokenizer));
-    return tokenizer;
-}
-
-/* Appends the user's model, as it is stored. */
-static void read_tokenizer(const char *path, struct buffer *model)
-{
-    struct buffer bytes = {0};
-    file_read(path, LARGEST_TOKENIZER, &bytes);
-    struct learnt_tokenizer tokenizer = adopt(buffer_text(&bytes), path);
-    buffer_append(model, (struct text){tokenizer.bytes, tokenizer.size});
-    free(tokenizer.bytes);
-    buffer_free(&bytes);
-}
-
-void given_text_read(struct given_text *given)
-{
-    for (int side = 0; side < SIDES; side++)
-        if (given->tokenizers[side])
-            read_tokenizer(given->tokenizers[side], &given->models[side]);
-}
-
-void given_text_share(struct given_text *given)
-{
-    struct buffer *models = given->models;
-    for (int side = 0; side < SIDES; side++)
-        if (!models[side].size && models[SIDES - 1 - side].size)
-            buffer_append(&models[side], buffer_text(&models[SIDES - 1 - side]));
-    if (!text_equals(buffer_text(&models[SOURCE]), buffer_text(&models[TARGET])))
-        die_of_usage("a joint vocabulary has one tokenizer, but --source-spm and --target-spm "
-                     "differ");
-}
-
-static bool has_asset(const attn_model *model, const char *name, struct text wanted)
-{
-    return text_equals(asset_text(model, name), wanted);
-}
-
-void given_text_require_same(const struct given_text *given, const attn_model *model,
-                             const char *path)
-{
-    for (int side = 0; side < SIDES; side++)
-        if (given->tokenizers[side] &&
-            !has_asset(model, tokenizer_assets[side], buffer_text(&given->models[side])))
-            die("%s was made with another tokenizer than %s", path, given->tokenizers[side]);
-    if (given->source_prefix && !has_asset(model, PREFIX_ASSET, text_of(given->source_prefix)))
-        die("%s was made with another --source-prefix", path);
-}
-
-void given_text_free(struct given_text *given)
-{
-    for (int side = 0; side < SIDES; side++)
-        buffer_free(&given->models[side]);
-}
 
 /* Appends one side of the same randomly chosen pairs, each followed by a newline. */
 static void take_sample(struct spool *text, const struct recipe *recipe, int side,
@@ -110,6 +31,7 @@ static void take_sample(struct spool *text, const struct recipe *recipe, int sid
         if (lead.size + text->sides[side].size <= LONGEST_SAMPLED &&
             (wanted >= text->count || shuffled(0, i, text->count) < wanted)) {
             buffer_append(sample, lead);
+            buffer_append(sample, text_of(lead.size ? " " : ""));
             buffer_append(sample, buffer_text(&text->sides[side]));
             buffer_append(sample, text_of("\n"));
         }
@@ -163,7 +85,7 @@ static void learn(struct spool *text, const struct recipe *recipe, int side, con
     buffer_free(&sample);
 }
 
-static struct survey *survey_of(struct spool *text)
+struct survey *survey_of(struct spool *text)
 {
     struct survey *survey = NULL;
     check_learning(survey_create(&survey));
@@ -192,16 +114,16 @@ static void choose_tokenizers(struct spool *text, const struct recipe *recipe,
                 learn(text, recipe, side, given->source_prefix, &bytes);
             ranks_broadcast(&bytes);
         }
-        tokenizers[side] = adopt(buffer_text(&bytes), tokenizer_assets[side]);
+        check_learning(
+            adopt_tokenizer(bytes.bytes, bytes.size, tokenizer_asset(side), &tokenizers[side]));
     }
     buffer_free(&bytes);
 }
 
-attn_model *vocabulary_create_model(struct vocabulary *vocabulary, struct spool *text,
-                                    const struct recipe *recipe, const struct given_text *given,
-                                    struct ranks ranks)
+attn_model *vocabulary_create_model(struct spool *text, const struct recipe *recipe,
+                                    const struct given_text *given, struct ranks ranks)
 {
-    struct learnt_tokenizer tokenizers[SIDES];
+    struct learnt_tokenizer tokenizers[SIDES] = {0};
     choose_tokenizers(text, recipe, given, ranks, tokenizers);
     attn_model_options options =
         recipe_model(recipe, tokenizers[SOURCE].tokens, tokenizers[TARGET].tokens);
@@ -211,47 +133,25 @@ attn_model *vocabulary_create_model(struct vocabulary *vocabulary, struct spool 
     check(attn_model_create(&options, &model));
 
     int32_t source_end = tokenizers[SOURCE].end_id;
-    *vocabulary = (struct vocabulary){
-        .survey = recipe->text_rules ? survey_of(text) : NULL,
-        .settings.source_end = source_end == options.end_id ? -1 : source_end,
+    struct rule_settings settings = {
+        .is_rewritten = recipe->text_rules,
+        .source_end = source_end == options.end_id ? -1 : source_end,
     };
     for (int side = 0; side < SIDES; side++) {
-        vocabulary->settings.is_lossless[side] = recipe->text_rules && !given->models[side].size;
-        check(attn_model_set_asset(model, tokenizer_assets[side], tokenizers[side].bytes,
+        settings.is_lossless[side] = recipe->text_rules && !given->models[side].size;
+        check(attn_model_set_asset(model, tokenizer_asset(side), tokenizers[side].bytes,
                                    tokenizers[side].size));
         free(tokenizers[side].bytes);
     }
-    if (given->source_prefix && *given->source_prefix)
-        check(attn_model_set_asset(model, PREFIX_ASSET, given->source_prefix,
-                                   strlen(given->source_prefix)));
-    check_learning(store_rules(model, vocabulary->survey, &vocabulary->settings));
+    struct survey *survey = survey_of(text);
+    check_learning(store_rules(model, survey, &settings));
+    survey_free(survey);
+    given_text_store(given, model);
+    vocabulary_list(model);
     return model;
 }
 
-/* A limit above every pair, which rises with the source half again as fast as the targets do. */
-static void cover_lengths(const struct corpus *corpus, struct rule_settings *settings)
-{
-    int64_t totals[SIDES] = {0};
-    corpus_rewind(corpus);
-    for (int64_t i = 0; i < corpus->count; i++) {
-        struct record record = corpus_next(corpus);
-        for (int side = 0; side < SIDES; side++)
-            totals[side] += record.lengths[side];
-    }
-    int64_t ratio =
-        greater(LEAST_LENGTH_RATIO, divide_up(3 * totals[TARGET], greater(1, 2 * totals[SOURCE])));
-    int64_t excess = 0;
-    corpus_rewind(corpus);
-    for (int64_t i = 0; i < corpus->count; i++) {
-        struct record record = corpus_next(corpus);
-        excess = greater(excess, record.lengths[TARGET] - ratio * record.lengths[SOURCE]);
-    }
-    settings->max_length = (int32_t)(LENGTH_MARGIN + excess);
-    settings->max_length_ratio = (int32_t)ratio;
-}
-
-void vocabulary_finish(struct vocabulary *vocabulary, attn_model *model,
-                       const struct corpus *corpus)
+void vocabulary_list(attn_model *model)
 {
     attn_translator *translator = translator_of(model, "the new model");
     for (int side = 0; side < SIDES; side++) {
@@ -266,9 +166,4 @@ void vocabulary_finish(struct vocabulary *vocabulary, attn_model *model,
         buffer_free(&list);
     }
     attn_translator_free(translator);
-    if (!vocabulary->survey)
-        return;
-    cover_lengths(corpus, &vocabulary->settings);
-    check_learning(store_rules(model, vocabulary->survey, &vocabulary->settings));
-    survey_free(vocabulary->survey);
 }

@@ -20,6 +20,11 @@ def baseline_path(library: Library) -> Path:
     return PINS.with_name(f"lib{library.name}.abi")
 
 
+def released_paths(library: Library) -> list[Path]:
+    """The baselines as they were released, which no update rewrites."""
+    return sorted(ROOT.glob(f"tests/data/*/lib{library.name}.abi"))
+
+
 def symbols_path(library: Library) -> Path:
     return ROOT / "packaging" / "debian" / f"{library.debian_package}.symbols"
 
@@ -183,19 +188,20 @@ def broken_pins() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["check", "update"])
-    parser.add_argument("--force", action="store_true", help="update even over a break")
+    parser.add_argument("--force", action="store_true", help="update even over a break of what is unreleased")
     arguments = parser.parse_args()
 
     build = Path(os.environ.get("ATTN_BUILD_DIR", ROOT / "build-checks"), "abi")
     structs = {each.name for each in declared("struct")}
     current = {each: describe(build_library(build, each), structs) for each in LIBRARIES}
-    if not (arguments.action == "update" and arguments.force):
-        report = broken_pins()
-        for library, description in current.items():
-            report += breaks(baseline_path(library).read_text(encoding="utf-8"), description)
-        if report:
-            sys.exit(f"{report}\nThis breaks the ABI. See docs/stability.md.")
-        print("The ABI is compatible with the baseline.")
+    is_forced = arguments.action == "update" and arguments.force
+    report = "" if is_forced else broken_pins()
+    for library, description in current.items():
+        for path in released_paths(library) + [baseline_path(library)] * (not is_forced):
+            report += breaks(path.read_text(encoding="utf-8"), description)
+    if report:
+        sys.exit(f"{report}\nThis breaks the ABI. See docs/stability.md.")
+    print("The ABI is compatible with the baselines.")
     if arguments.action == "update":
         files = {PINS: pins()}
         for library, description in current.items():

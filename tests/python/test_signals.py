@@ -84,8 +84,9 @@ def test_a_call_leaves_no_thread_or_descriptor():
 
 def test_a_call_at_exit():
     code = """
-        import atexit, attn, numpy as np
-        atexit.register(lambda: print(attn.Model(8, 8).translate([[3]], max_length=1)[0].tokens.size))
+        import atexit, attn
+        model = attn.Model(8, 8)
+        atexit.register(lambda: print(model.translate([[3]], max_length=1)[0].tokens.size))
     """
     assert succeeds(code) == "1\n"
 

@@ -60,8 +60,8 @@ def _pass_on(key: int, item: int, text: int, size: int) -> int:
     return 0
 
 
-_done = dict(c.Request._fields_)["done"](_settle)
-_part = dict(c.TextOptions._fields_)["stream"](_pass_on)
+_done = type(c.Request().done)(_settle)
+_part = type(c.TextOptions().stream)(_pass_on)
 
 
 class Engine:

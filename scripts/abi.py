@@ -188,7 +188,9 @@ def broken_pins() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["check", "update"])
-    parser.add_argument("--force", action="store_true", help="update even over a break of what is unreleased")
+    parser.add_argument(
+        "--force", action="store_true", help="update even over a break of what is unreleased"
+    )
     arguments = parser.parse_args()
 
     build = Path(os.environ.get("ATTN_BUILD_DIR", ROOT / "build-checks"), "abi")

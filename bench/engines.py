@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PREFIX = "translate English to French: "
 Ids = list[list[int]]
@@ -17,6 +17,8 @@ Ids = list[list[int]]
 class Search(NamedTuple):
     beam: int
     batch: int
+    clients: int = 0  # Threads that each ask for one line at a time.
+    prefix: int = 0  # Tokens to force, after which the search ends.
 
 
 Engine = Callable[[list[str], Search], list[str]]
@@ -39,21 +41,22 @@ def on_text(folder: Path, translate: Callable[[list[Ids], int], Ids]) -> Engine:
     return engine
 
 
-def libattn(folder: Path, precision: str, threads: int, _: Search) -> Engine:
+def libattn(folder: Path, precision: str, threads: int, start: Search) -> Engine:
     import attn
 
     attn.set_num_threads(threads)
     model = attn.Model.load(folder, precision=precision)  # type: ignore[arg-type]
 
+    server = attn.Engine(model) if start.clients else None
+    fixed: dict[str, Any] = {"source_prefix": PREFIX, "keep_weights": False, "beam": start.beam}
+    fixed |= {"carry": False, "split": False}
+
     def engine(lines: list[str], search: Search) -> list[str]:
-        found = model.translate(
-            lines,
-            source_prefix=PREFIX,
-            beam=search.beam,
-            batch_size=search.batch,
-            carry=False,
-            keep_weights=False,
-        )
+        if server:
+            return [server.translate(line, **fixed).result().text or "" for line in lines]
+        forced = [list(range(100, 100 + search.prefix))] * len(lines)
+        more: Any = {"prefixes": forced, "max_length": search.prefix} if search.prefix else {}
+        found = model.translate(lines, batch_size=search.batch, **fixed, **more)
         return [best.text or "" for best in found]
 
     return engine
@@ -80,7 +83,7 @@ def ctranslate2(folder: Path, precision: str, threads: int, search: Search) -> E
     import ctranslate2
     import sentencepiece
 
-    apart = threads if search.batch > 1 else 1
+    apart = threads if search.batch > 1 or search.clients else 1
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "spiece.model"))
     model = ctranslate2.Translator(
         str(converted(folder, precision)),

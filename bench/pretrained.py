@@ -8,7 +8,7 @@ import multiprocessing
 import os
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,11 @@ def start_engine(name: str, *arguments: Any) -> None:
 
 def translate(lines: list[str], search: Search) -> tuple[float, list[str]]:
     start = time.perf_counter()
-    found = engine(lines, search)
+    if search.clients:
+        with ThreadPoolExecutor(search.clients) as clients:
+            found = list(clients.map(lambda line: engine([line], search)[0], lines))
+    else:
+        found = engine(lines, search)
     return time.perf_counter() - start, found
 
 

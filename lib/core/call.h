@@ -62,8 +62,9 @@ struct attn_context {
     struct stop stop;
     atomic_bool busy;
     bool committed;
-    const struct rounding *rounding; /* If not NULL, the call's products are in bfloat16. */
-    float_mode float_mode;           /* The caller's, restored at the end. */
+    const struct rounding
+        *rounding;         /* Of a training step in bfloat16, for its layers to pass on. */
+    float_mode float_mode; /* The caller's, restored at the end. */
     const void *owned[MAX_OWNED];
     int owned_count;
 };

@@ -54,6 +54,7 @@ void attn_engine_free(attn_engine *engine)
     }
     (void)pthread_cond_destroy(&engine->arrival);
     (void)pthread_mutex_destroy(&engine->lock);
+    object_release(engine->coarse);
     object_release(engine->model);
     heap_free(engine);
 }

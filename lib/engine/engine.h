@@ -41,6 +41,7 @@ struct attn_engine {
     /* The stepping thread's. */
     atomic_bool is_stepping;
     attn_context *context;
+    const struct coarse_weights *coarse; /* Of the model's output layer, once they are needed. */
     struct request *running;
     bool is_ending; /* Inside end_stopped(). */
 };
@@ -79,6 +80,10 @@ void end_stopped(attn_engine *self);
 
 void cancel_all(attn_engine *self);
 int32_t count_pending(attn_engine *self);
+
+/* head.c: gives the turns their scores, from a hidden state for each of their tokens. */
+void run_head(struct worker *worker, attn_engine *self, struct matrix hidden, struct turn *turns,
+              int32_t count);
 
 /* work.c: one call each, on a list through `next_in_work`. If it fails, the requests are as they
  * were. It is dropped, with ATTN_OK, once they have all been ended. */

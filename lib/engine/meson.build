@@ -1,5 +1,6 @@
 library_sources += files(
   'engine.c',
+  'head.c',
   'queue.c',
   'request.c',
   'schedule.c',

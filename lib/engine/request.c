@@ -105,6 +105,18 @@ static int64_t expected_bytes(const struct request *self, const attn_model *mode
     return plus(stepper_of(model)->track_bytes(model, self->source.length, tokens), weights);
 }
 
+/* A hypothesis that is far behind hardly ever wins. int8 gives up a little for speed anyway. */
+static float margin_for(const attn_model *model, const attn_search_options *options)
+{
+    enum {
+        MARGIN = 3 /* Of log-probability: a twentieth as likely. */
+    };
+    bool wants_best = options->n_best == 1 && !(options->flags & ATTN_SEARCH_SAMPLE) &&
+                      options->stopping != ATTN_STOP_EXACT && options->coverage_penalty == 0;
+    return wants_best && attn_parameters_precision(&model->table) == ATTN_PRECISION_INT8 ? MARGIN
+                                                                                         : 0;
+}
+
 static attn_status start(struct request *self, const attn_model *model, const json_t *settings,
                          const attn_request *given)
 {
@@ -115,6 +127,7 @@ static attn_status start(struct request *self, const attn_model *model, const js
     if (!self->like && (!given->source || width_of(given->source) == 0))
         return ATTN_OK;
     TRY(add_stored_rules(&self->policy, &self->memory, model, settings));
+    self->policy.margin = margin_for(model, &options);
     TRY(copy_source(self, model, settings, given->source));
     struct source_facts facts = {self->source.length, self->source.heads != NULL,
                                  self->source.stream, source_repeats(self, model)};

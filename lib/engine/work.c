@@ -77,28 +77,6 @@ static struct feed feed_of(struct worker *worker, const attn_model *model, struc
     return feed;
 }
 
-/* Gives the turns their logits. A prompt's tokens need none, so the other rows close up. */
-static void run_head(struct worker *worker, const attn_model *model, struct matrix hidden,
-                     struct turn *turns, int32_t count)
-{
-    int64_t kept = 0;
-    for (int64_t i = 0, row = 0; i < count; i++) {
-        int32_t certain = beam_certain(turns[i].beam, turns[i].span);
-        turns[i].scores.rows = (int64_t)turns[i].beam->rows * turns[i].span - certain;
-        row += certain;
-        if (kept != row)
-            matrix_copy(slice_rows(hidden, kept, turns[i].scores.rows),
-                        slice_rows(hidden, row, turns[i].scores.rows));
-        row += turns[i].scores.rows;
-        kept += turns[i].scores.rows;
-    }
-    struct matrix logits = scratch_lined(worker, kept, model->options.target_vocabulary);
-    if (kept > 0)
-        stepper_of(model)->head(worker, model, slice_rows(hidden, 0, kept), logits);
-    for (int64_t i = 0, row = 0; i < count; row += turns[i++].scores.rows)
-        turns[i].scores = slice_rows(logits, row, turns[i].scores.rows);
-}
-
 static void step(struct worker *worker, const struct call *call)
 {
     const attn_model *model = call->engine->model;
@@ -114,7 +92,7 @@ static void step(struct worker *worker, const struct call *call)
             (struct turn){.beam = &request->beam, .span = span, .weights = feeds[count].weights};
     }
     struct matrix hidden = stepper_of(model)->step(worker, model, feeds, count);
-    run_head(worker, model, hidden, turns, count);
+    run_head(worker, call->engine, hidden, turns, count);
     beams_advance(worker, turns, count, true);
 
     const struct feed *feed = feeds;

@@ -25,8 +25,7 @@ bool belongs_to_blas(const struct worker *worker, struct matrix c, struct operan
     if (worker->context->gemm_mode != ATTN_GEMM_AUTO)
         return always_blas(worker);
     if (lesser(lesser(c.rows, c.columns), operand_rows(b)) < CROSSOVER_AXIS ||
-        cost_of(c, b) < CROSSOVER_COST || (b.panels && !kernels->is_generic) || is_narrow(b) ||
-        worker->context->rounding)
+        cost_of(c, b) < CROSSOVER_COST || (b.panels && !kernels->is_generic) || is_narrow(b))
         return false;
     int threads = blas_safe_threads();
     return threads == 1 || threads == worker->threads;

@@ -13,6 +13,10 @@
 void install_baseline(struct kernels *table);
 void install_avx2(struct kernels *table);
 void install_avx512(struct kernels *table);
+void install_int4_avx2(struct kernels *table);
+void install_int4_avx512(struct kernels *table);
+void install_int4_dot_avx512(struct kernels *table);
+void install_int8_bytes_avx2(struct kernels *table);
 void install_int8_dot_baseline(struct kernels *table);
 void install_int8_dot_avx2(struct kernels *table);
 void install_int8_dot_avx512(struct kernels *table);
@@ -46,13 +50,19 @@ static void install_extensions(const char *limit)
         !HAS(__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
              __builtin_cpu_supports("avx512bw"))) {
         install_avx2(&table);
+        install_int4_avx2(&table);
         if (allows_vnni && HAS(has_avx_vnni()))
             install_int8_dot_avx2(&table);
+        else
+            install_int8_bytes_avx2(&table);
         return;
     }
     install_avx512(&table);
-    if (allows_vnni && HAS(__builtin_cpu_supports("avx512vnni")))
+    install_int4_avx512(&table);
+    if (allows_vnni && HAS(__builtin_cpu_supports("avx512vnni"))) {
         install_int8_dot_avx512(&table);
+        install_int4_dot_avx512(&table);
+    }
     if (!strstr(limit, "-bf16") && HAS(__builtin_cpu_supports("avx512bf16")))
         install_bfloat16_dot_avx512(&table);
 }

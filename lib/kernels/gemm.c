@@ -85,7 +85,7 @@ static struct product product_on_words(struct matrix c, struct matrix a, struct 
 
 /* Floating-point sums go on through c to the same bits, so many rows take a long depth in blocks.
  */
-static void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start)
+void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start)
 {
     struct product p = product_on_words(c, a, b, start);
     int64_t depth = p.depth;
@@ -114,7 +114,7 @@ void gemm_tile_scaled(struct worker *worker, struct matrix c, struct operand a, 
     else if (is_own && !a.transposed && !start.data)
         kernels->dots(c, a.stored, b.stored);
     else
-        gemm(worker, c, a, b, start);
+        gemm(worker, c, a, b, start, NULL);
     scratch_rewind(worker, mark);
     for (int64_t i = 0; factors && i < c.rows; i++)
         kernels->scale(row_of(c, i), row_of(c, i), factors[i], c.columns);
@@ -256,26 +256,28 @@ static void partition(struct gemm_job *job, int64_t threads)
 }
 
 void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-          struct matrix start)
+          struct matrix start, const struct rounding *rounding)
 {
     int64_t depth = operand_columns(a);
     if (settle_empty(c, depth, start))
         return;
-    if (belongs_to_blas(worker, c, b)) {
+    if (!rounding && belongs_to_blas(worker, c, b)) {
         blas_gemm(worker, c, a, b, start);
         return;
     }
     size_t mark = scratch_mark(worker);
     /* With one row, as in a bias's gradient, rounding b would be all of the work. */
-    if (worker->context->rounding && (b.panels || c.rows > 1))
-        b = round_operand(worker, b);
+    if (rounding && (b.panels || c.rows > 1))
+        b = round_operand(worker, b, rounding);
+    if (a.is_rectified && b.format->for_sparse)
+        b.format = b.format->for_sparse;
     struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
     if (is_narrow(b))
         job.a = plain(prepare_rows(worker, a, b));
     if (a.is_rectified && b.format->multiply_sparse)
         find_zeros(worker, &job);
     if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
-        job.b = pack_operand(worker, b);
+        job.b = pack_operand(worker, b, rounding);
     /* With few rows, the time goes into reading b. */
     int64_t cost = times(greater(c.rows, 4), times(c.columns, depth));
     partition(&job, threads_for(worker, cost));

@@ -10,9 +10,13 @@ static inline struct matrix as_bias(const float *bias)
     return (struct matrix){.data = (float *)bias};
 }
 
-/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. */
+/* c = start + a b. `start` may be absent, a bias, c itself, or another matrix of c's shape. Unless
+ * `rounding` is NULL, float32 factors are multiplied in bfloat16. */
 void gemm(struct worker *worker, struct matrix c, struct operand a, struct operand b,
-          struct matrix start);
+          struct matrix start, const struct rounding *rounding);
+
+/* The same on this thread, for a narrow b and rows that prepare_rows() gave. */
+void narrow_product(struct matrix c, struct matrix a, struct operand b, struct matrix start);
 
 /* Has this thread's coming tile products fetch `m` into the cache, before what was wanted earlier.
  */

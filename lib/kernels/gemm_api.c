@@ -19,11 +19,11 @@ static void scaled_product(struct worker *worker, float alpha, struct operand a,
     for (int64_t i = 0; beta != 0 && beta != 1 && i < c.rows; i++)
         kernels->scale(row_of(c, i), row_of(c, i), beta, c.columns);
     if (alpha == 1) {
-        gemm(worker, c, a, b, beta == 0 ? NO_MATRIX : c);
+        gemm(worker, c, a, b, beta == 0 ? NO_MATRIX : c, NULL);
         return;
     }
     struct matrix product = beta == 0 ? c : scratch_matrix(worker, c.rows, c.columns);
-    gemm(worker, product, a, b, NO_MATRIX);
+    gemm(worker, product, a, b, NO_MATRIX, NULL);
     for (int64_t i = 0; i < c.rows; i++)
         (beta == 0 ? kernels->scale : kernels->add_scaled)(row_of(c, i), row_of(product, i), alpha,
                                                            c.columns);

@@ -55,6 +55,8 @@ struct weight_format {
     /* A prepared row starts with this many words for each of depth, unless it has scales among
      * them. */
     int input_words;
+    /* Optional: other products on the same words, for a left factor that may be mostly zeros. */
+    const struct weight_format *for_sparse;
 };
 
 enum {
@@ -65,6 +67,14 @@ static inline int64_t words_in(const struct weight_format *format, int64_t eleme
 {
     return (elements + (1 << format->group_bits) - 1) >> format->group_bits;
 }
+
+/* A panel of int8 weights on its way to 4 bits. Weight k of each column becomes
+ * (w - means[k]) * inverses[k]. */
+struct coarsening {
+    const float *panel, *scales;
+    int64_t depth; /* In weights. */
+    const float *means, *inverses;
+};
 
 /* One row of a cell's step. Gate arrays hold the gates side by side, each `width` wide. */
 struct gates {
@@ -125,6 +135,10 @@ struct kernels {
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
     struct weight_format formats[PRECISIONS]; /* By attn_precision. */
+    struct weight_format sparse_int8;         /* What int8's `for_sparse` points to. */
+    /* For a coarse pass, where the processor gains by one; else NULL. It is only multiplied. */
+    struct weight_format int4;
+    void (*coarsen)(float *panel, float *scales, const struct coarsening *from);
     void (*pack)(float *panels, struct matrix b);
     void (*pack_transposed)(float *panels, struct matrix b_transposed);
     /* Its inverse, for panels that are `panel_stride` floats apart. */
@@ -164,6 +178,9 @@ struct kernels {
     void (*softmax_backward)(float *dy, const float *p, float delta, int64_t n);
     /* Writes the places of the words that are not all zero bits, and returns their number. */
     int32_t (*list_nonzero)(int32_t *places, const float *words, int64_t n);
+    /* A value that at least k of the elements exceed, for k up to 64, and seldom many more; or
+     * -inf. */
+    float (*below_best)(const float *x, int64_t n, int32_t k);
     /* The first index with x > threshold, or n. */
     int64_t (*first_above)(const float *x, float threshold, int64_t n);
 

@@ -36,6 +36,10 @@ if host_machine.cpu_family() == 'x86_64'
     'avx512': ['-DLANES=16', '-mavx512f', '-mavx512dq', '-mavx512bw', '-mfma'],
   }
   features = [
+    ['avx2', 'int4', []],
+    ['avx512', 'int4', []],
+    ['avx512', 'int4_dot', ['-mavx512vnni']],
+    ['avx2', 'int8_bytes', []],
     ['avx2', 'int8_dot', ['-mavxvnni']],
     ['avx512', 'int8_dot', ['-mavx512vnni']],
     ['avx512', 'bfloat16_dot', ['-mavx512bf16']],

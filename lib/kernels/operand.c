@@ -47,13 +47,44 @@ int64_t packed_size(int64_t rows, int64_t columns)
     return times(rows, round_up(columns, kernels->panel));
 }
 
-struct operand packed_operand(const float *panels, int64_t rows, int64_t columns)
+int64_t packed_words(const struct weight_format *format, int64_t rows, int64_t columns)
 {
+    return packed_size(words_in(format, rows) + format->has_scales, columns);
+}
+
+struct operand packed_operand(const struct weight_format *format, const float *words, int64_t rows,
+                              int64_t columns)
+{
+    int64_t depth = words_in(format, rows);
     return (struct operand){.stored = matrix_of(NULL, columns, rows),
                             .transposed = true,
-                            .format = FLOAT32_FORMAT,
-                            .panels = panels,
-                            .panel_stride = rows * kernels->panel};
+                            .format = format,
+                            .panels = words,
+                            .panel_stride = depth * kernels->panel,
+                            .scales =
+                                format->has_scales ? words + packed_size(depth, columns) : NULL};
+}
+
+void fill_packed(struct worker *worker, struct operand to, struct operand from)
+{
+    if (!is_narrow(to)) {
+        (from.transposed ? kernels->pack_transposed : kernels->pack)((float *)to.panels,
+                                                                     from.stored);
+        return;
+    }
+    size_t mark = scratch_mark(worker);
+    struct matrix room = scratch_lined(worker, operand_columns(to), operand_rows(to));
+    if (!from.transposed)
+        kernels->copy_transposed(room, from.stored);
+    for (int64_t i = 0; i < room.rows; i++) {
+        float scale = to.format->encode(
+            row_of(room, i), row_of(from.transposed ? from.stored : room, i), room.columns);
+        if (to.scales)
+            ((float *)to.scales)[i] = scale;
+    }
+    kernels->pack_transposed((float *)to.panels,
+                             slice_columns(room, 0, words_in(to.format, room.columns)));
+    scratch_rewind(worker, mark);
 }
 
 struct operand pack_into(const struct worker *worker, float *panels, struct operand b)
@@ -74,12 +105,13 @@ static void pack_panels(struct worker *worker, void *job, int64_t first, int64_t
     (void)pack_into(worker, (float *)part.panels, part);
 }
 
-struct operand pack_operand(struct worker *worker, struct operand b)
+struct operand pack_operand(struct worker *worker, struct operand b,
+                            const struct rounding *rounding)
 {
     if (b.panels || always_blas(worker))
         return b;
-    if (worker->context->rounding)
-        return round_operand(worker, b);
+    if (rounding)
+        return round_operand(worker, b, rounding);
     b.format = FLOAT32_FORMAT;
     b.panels = scratch(worker, packed_size(operand_rows(b), operand_columns(b)), sizeof(float));
     b.panel_stride = operand_rows(b) * kernels->panel;

@@ -55,13 +55,19 @@ struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end
 /* The floats that a packed right factor takes. */
 int64_t packed_size(int64_t rows, int64_t columns);
 
-/* A float32 right factor [rows, columns] of which there are only the panels. */
-struct operand packed_operand(const float *panels, int64_t rows, int64_t columns);
+/* A right factor [rows, columns] of which there are only the panels, and after them any scales:
+ * the words that it takes, a view of them, and their filling from a stored factor on this thread.
+ */
+int64_t packed_words(const struct weight_format *format, int64_t rows, int64_t columns);
+struct operand packed_operand(const struct weight_format *format, const float *words, int64_t rows,
+                              int64_t columns);
+void fill_packed(struct worker *worker, struct operand to, struct operand from);
 
 /* A right factor with a packed copy, for several products to share: in the given memory on this
- * thread, or in scratch memory on all threads. */
+ * thread, or in scratch memory on all threads and with gemm()'s rounding. */
 struct operand pack_into(const struct worker *worker, float *panels, struct operand b);
-struct operand pack_operand(struct worker *worker, struct operand b);
+struct operand pack_operand(struct worker *worker, struct operand b,
+                            const struct rounding *rounding);
 
 /* The rows of `a` as the product with narrow weights `b` reads them, in scratch memory. */
 struct matrix prepare_rows(struct worker *worker, struct operand a, struct operand b);

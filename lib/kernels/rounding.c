@@ -18,14 +18,13 @@ static void round_panels(struct worker *worker, void *job, int64_t first, int64_
                                          w->depth, kernels->panel));
 }
 
-void start_rounding(struct worker *worker, struct rounding *rounding)
+void round_weights(struct worker *worker, struct rounding *rounding)
 {
     for (struct rounded_weights *w = rounding->weights; w < rounding->weights + rounding->count;
          w++) {
         w->rounded = scratch(worker, w->count * rounded_stride(w->depth), sizeof(float));
         parallel_rows(worker, w->count, w->depth * kernels->panel * ELEMENT_COST, round_panels, w);
     }
-    worker->context->rounding = rounding;
 }
 
 /* A slice of weights is known by its address. */
@@ -68,10 +67,11 @@ static void pack_panels(struct worker *worker, void *job, int64_t first, int64_t
     kernels->pack_transposed((float *)b.panels, words);
 }
 
-struct operand round_operand(struct worker *worker, struct operand b)
+struct operand round_operand(struct worker *worker, struct operand b,
+                             const struct rounding *rounding)
 {
     if (b.panels)
-        return is_narrow(b) ? b : rounded_slice(worker->context->rounding, b);
+        return is_narrow(b) ? b : rounded_slice(rounding, b);
     b = with_room(worker, b);
     parallel_rows(worker, divide_up(operand_columns(b), kernels->panel),
                   2 * b.panel_stride * ELEMENT_COST, pack_panels, &b);

@@ -16,12 +16,12 @@ struct rounding {
     int count;
 };
 
-/* Makes the rest of the call's products bfloat16. These weights, whose panels are set, are rounded
- * once, into scratch memory. */
-void start_rounding(struct worker *worker, struct rounding *rounding);
+/* Rounds these weights, whose panels are set, into scratch memory: once for all of a call. */
+void round_weights(struct worker *worker, struct rounding *rounding);
 
 /* A right factor in bfloat16: weights that were rounded, or any other packed on all threads. */
-struct operand round_operand(struct worker *worker, struct operand b);
+struct operand round_operand(struct worker *worker, struct operand b,
+                             const struct rounding *rounding);
 
 /* A stored right factor packed in bfloat16, in scratch memory and on this thread. */
 struct operand pack_rounded(struct worker *worker, struct operand b);

@@ -78,7 +78,8 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
     bool in_place = !needs_units(linear) || (!keep && units_per_output(linear) == 1);
     struct matrix units =
         in_place ? y : take_matrix(worker, lasting(worker, keep), y.rows, linear->weight->rows);
-    gemm(worker, units, plain(x), forward_weight(linear->weight), bias_from(linear, 0));
+    gemm(worker, units, plain(x), forward_weight(linear->weight), bias_from(linear, 0),
+         rounding_of(worker));
     activate(worker, linear, units, y);
     if (is_affine(linear))
         return NO_MATRIX;
@@ -90,7 +91,7 @@ void linear_add_to(struct worker *worker, const struct linear *linear, struct op
 {
     if (linear->bias)
         matrix_add(y, bias_from(linear, 0));
-    gemm(worker, y, x, forward_weight(linear->weight), y);
+    gemm(worker, y, x, forward_weight(linear->weight), y, rounding_of(worker));
 }
 
 void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,
@@ -100,7 +101,7 @@ void linear_complete(struct worker *worker, const struct linear *linear, struct 
         matrix_add(units, bias_from(linear, 0));
     struct matrix sums = needs_units(linear) ? units : y;
     gemm(worker, sums, plain(x), operand_slice_rows(forward_weight(linear->weight), 0, x.columns),
-         units);
+         units, rounding_of(worker));
     activate(worker, linear, sums, y);
 }
 
@@ -140,7 +141,8 @@ void linear_backward(struct worker *worker, const struct linear *linear, struct 
     add_weight_gradient(worker, gradient_of(gradients, linear->weight), d_units, x);
     add_bias_gradient(worker, gradient_of(gradients, linear->bias), d_units);
     if (dx.data)
-        gemm(worker, dx, plain(d_units), backward_weight(worker, linear->weight), start);
+        gemm(worker, dx, plain(d_units), backward_weight(worker, linear->weight), start,
+             rounding_of(worker));
     scratch_rewind(worker, mark);
 }
 
@@ -148,7 +150,7 @@ void add_weight_gradient(struct worker *worker, struct matrix d_weight, struct m
                          struct matrix x)
 {
     if (d_weight.data)
-        gemm(worker, d_weight, transposed(d_units), plain(x), d_weight);
+        gemm(worker, d_weight, transposed(d_units), plain(x), d_weight, rounding_of(worker));
 }
 
 void add_bias_gradient(struct worker *worker, struct matrix d_bias, struct matrix d_units)
@@ -158,7 +160,7 @@ void add_bias_gradient(struct worker *worker, struct matrix d_bias, struct matri
     struct matrix ones = scratch_matrix(worker, 1, d_units.rows);
     for (int64_t i = 0; i < ones.columns; i++)
         ones.data[i] = 1;
-    gemm(worker, d_bias, plain(ones), plain(d_units), d_bias);
+    gemm(worker, d_bias, plain(ones), plain(d_units), d_bias, rounding_of(worker));
 }
 
 void matrix_scale(struct matrix m, float factor)

@@ -36,6 +36,12 @@ static inline int64_t linear_output_dim(const struct linear *linear)
     return linear->weight->rows / units_per_output(linear);
 }
 
+/* For the products of a layer that can be trained. NULL but in a training step in bfloat16. */
+static inline const struct rounding *rounding_of(const struct worker *worker)
+{
+    return worker->context->rounding;
+}
+
 /* W^T, as the right factor of x W^T. */
 static inline struct operand forward_weight(const struct parameter *weight)
 {

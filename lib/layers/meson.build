@@ -11,6 +11,7 @@ library_sources += files(
   'attention/tiles_forward.c',
   'audio/front_end.c',
   'audio/log_mel.c',
+  'coarse.c',
   'dropout.c',
   'embedding.c',
   'linear.c',

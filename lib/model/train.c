@@ -12,7 +12,7 @@ static attn_report accumulate(struct worker *worker, attn_trainer *trainer, cons
 {
     const attn_model *model = trainer->model;
     if (trainer->precision == ATTN_PRECISION_BFLOAT16 && !always_blas(worker))
-        parameters_round(worker, &model->table);
+        worker->context->rounding = parameters_round(worker, &model->table);
     arena_reset(training->keep, training->keep->peak);
     struct forced *forced = model->architecture->force(worker, model, batch, training);
 

@@ -10,6 +10,7 @@ enum {
 static void destroy(void *self)
 {
     object_release(((struct parameter *)self)->storage);
+    object_release(((struct parameter *)self)->coarse);
 }
 
 struct parameter *parameter_create(struct parameter_spec spec)

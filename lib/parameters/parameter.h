@@ -45,7 +45,8 @@ struct parameter {
     float *words;     /* In panels if it is packed, and else row after row. */
     float *scales;    /* One for each row, and for the panels' padding, if the format has them. */
     uint64_t version; /* Counts changes; 0 if it was never set. */
-    void *storage;    /* The object that holds the words. */
+    _Atomic(void *) coarse; /* An object that a search made from some version of it, or NULL. */
+    void *storage;          /* The object that holds the words. */
 };
 
 /* A parameter with no storage yet, or NULL. */

@@ -28,7 +28,7 @@ void parameters_choose(attn_parameters *table, enum attn_precision precision)
     }
 }
 
-void parameters_round(struct worker *worker, const attn_parameters *table)
+const struct rounding *parameters_round(struct worker *worker, const attn_parameters *table)
 {
     struct rounding *rounding = scratch(worker, 1, sizeof *rounding);
     *rounding = (struct rounding){scratch(worker, table->count, sizeof *rounding->weights), 0};
@@ -38,7 +38,8 @@ void parameters_round(struct worker *worker, const attn_parameters *table)
             rounding->weights[rounding->count++] = (struct rounded_weights){
                 p->words, padded_rows(p) / kernels->panel, p->columns, NULL};
     }
-    start_rounding(worker, rounding);
+    round_weights(worker, rounding);
+    return rounding;
 }
 
 /* Every parameter moves to a new block, so that the old one can go. */

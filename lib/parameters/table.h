@@ -61,8 +61,8 @@ attn_status check_precision(int32_t precision);
 /* Chooses the format of parameters that have no storage yet. */
 void parameters_choose(attn_parameters *table, enum attn_precision precision);
 
-/* Makes the rest of the call's products bfloat16, with a float32 table's weights rounded once. */
-void parameters_round(struct worker *worker, const attn_parameters *table);
+/* For products in bfloat16: a float32 table's weights, rounded once into scratch memory. */
+const struct rounding *parameters_round(struct worker *worker, const attn_parameters *table);
 
 /* Gives zeroed storage, in one block, to the parameters that have none. */
 attn_status parameters_allocate(attn_parameters *table);

@@ -2,6 +2,7 @@
 #include "core/arithmetic.h"
 #include "core/pool.h"
 #include "search/extend.h"
+#include "search/refine.h"
 #include "search/rules/rules.h"
 
 /* A task: some of a turn's rows. */
@@ -64,6 +65,19 @@ static struct row start_row(struct worker *worker, const struct step *step, stru
     return row;
 }
 
+static struct row ruled_row(struct worker *worker, const struct step *step, struct share *share,
+                            int32_t index)
+{
+    if (share->turn->estimates) {
+        struct row row = refined_row(worker, share->turn, index);
+        share->saw_nan |= row.saw_nan;
+        return row;
+    }
+    struct row row = start_row(worker, step, share, index);
+    apply_rules(&row);
+    return row;
+}
+
 static bool is_last_forced(const struct beam *beam, int32_t position)
 {
     return beam->policy->last_id >= 0 && position + 1 == beam->limit;
@@ -110,12 +124,12 @@ static void list_row(struct worker *worker, const struct step *step, struct shar
         offer(beam, &share->list, forced_token(worker, step, share, index));
         return;
     }
-    struct row row = start_row(worker, step, share, index);
     if (is_last_forced(beam, beam->length)) {
+        struct row row = start_row(worker, step, share, index);
         offer(beam, &share->list, forced_last(&row));
         return;
     }
-    apply_rules(&row);
+    struct row row = ruled_row(worker, step, share, index);
     share->leader_looped |= index == 0 && ranks(beam) && row.state.has_looped;
     /* The one row branches into all the samples at the first token that is not forced. */
     int32_t draws = beam->length == beam->forced.count ? beam->policy->options.beam : 1;

@@ -2,6 +2,7 @@
 #ifndef ATTN_SEARCH_BEAM_H
 #define ATTN_SEARCH_BEAM_H
 
+#include "layers/coarse.h"
 #include "search/policy.h"
 
 /* What is kept of a row's step: its attachment, then its attention weights if they are wanted. */
@@ -97,6 +98,9 @@ struct turn {
     int32_t span;
     struct matrix scores;               /* May leave out the first beam_certain() rows. */
     struct matrix weights, attachments; /* Either may be absent, at every step or none. */
+    /* If not NULL, the scores are these, from the given row on. */
+    const struct estimates *estimates;
+    int64_t first_row;
 };
 
 /* How many tokens, at most `most` but at least 1, the next step can take since they are forced. */

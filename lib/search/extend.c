@@ -98,7 +98,8 @@ static void take_up(struct beam *beam, const struct candidate *candidates, int32
 {
     int32_t width = beam->policy->options.beam;
     int32_t rows = 0;
-    for (int32_t i = 0; i < count && rows < width; i++) {
+    float least = count > 0 ? least_total(beam, candidates[0].total) : 0;
+    for (int32_t i = 0; i < count && rows < width && !(candidates[i].total < least); i++) {
         const struct candidate *candidate = &candidates[i];
         if (!is_end(beam->policy, candidate->token) && beam->length + 1 < beam->limit) {
             beam->next_nodes[rows] = add_node(beam, candidate, memos[candidate->row]);

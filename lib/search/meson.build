@@ -8,6 +8,7 @@ library_sources += files(
   'options.c',
   'policy.c',
   'ranking.c',
+  'refine.c',
   'row.c',
   'rules/bans.c',
   'rules/loops.c',

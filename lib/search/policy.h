@@ -40,6 +40,7 @@ struct policy {
     /* Under ATTN_SEARCH_TIMES: the first of the times, which are the last tokens, and how far on
      * from it a hypothesis may start. Else 0. */
     int32_t first_time_id, latest_start;
+    float margin;      /* A row is dropped when its total is this far behind the best; or 0. */
     bool renormalizes; /* The softmax is taken again after the rules. */
 };
 

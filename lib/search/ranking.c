@@ -62,6 +62,17 @@ static bool outranks(const struct beam *beam, const struct node *live)
     return penalized(beam, live->total, live->length) > beam->best.entries[0].score;
 }
 
+/* The best that has ended sets the mark too, by the total that would now give its score. */
+float least_total(const struct beam *beam, float best)
+{
+    if (beam->policy->margin == 0)
+        return -INFINITY;
+    if (beam->best.count > 0)
+        best = fmaxf(best,
+                     (float)(beam->best.entries[0].score / penalized(beam, 1, beam->length + 1)));
+    return best - beam->policy->margin;
+}
+
 bool goes_on(const struct beam *beam, const struct node *leader)
 {
     const attn_search_options *options = &beam->policy->options;

@@ -8,6 +8,9 @@
  * one that this leaves out, if any. */
 struct node *ranking_add(struct ranking *ranking, const struct beam *beam, struct node *last);
 
+/* The least total with which a hypothesis of the next length stays, given the best such total. */
+float least_total(const struct beam *beam, float best);
+
 /* Whether the search should go on, given the likeliest of its live hypotheses. */
 bool goes_on(const struct beam *beam, const struct node *leader);
 

@@ -17,6 +17,7 @@ struct row {
     int32_t index, vocabulary;
     struct distribution model; /* As the model has it. */
     struct distribution ruled; /* As the rules have left it. */
+    float offset;              /* The model's values are its logits less this. */
     float *edited;             /* ruled.values, once they are a copy. */
     const int32_t *history;    /* See row_history(). */
     struct rule_state state;   /* For the hypotheses that continue this one. */

@@ -85,9 +85,11 @@ void search_advance(struct worker *worker, attn_search *search, struct matrix sc
     int32_t count = 0;
     for (int32_t row = 0; row < search->rows; row += turns[count++].beam->rows) {
         struct beam *beam = &search->beams[search->items[row]];
-        turns[count] = (struct turn){beam, 1, slice_rows(scores, row, beam->rows),
-                                     slice_rows(weights, row, beam->rows),
-                                     slice_rows(attachments, row, beam->rows)};
+        turns[count] = (struct turn){.beam = beam,
+                                     .span = 1,
+                                     .scores = slice_rows(scores, row, beam->rows),
+                                     .weights = slice_rows(weights, row, beam->rows),
+                                     .attachments = slice_rows(attachments, row, beam->rows)};
     }
     beams_advance(worker, turns, count, are_logits);
 

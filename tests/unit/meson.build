@@ -1,6 +1,7 @@
 # Every program runs once for each instruction set, and skips those that the processor lacks.
 foreach name : [
   'attention',
+  'coarse',
   'decoder',
   'determinism',
   'ensemble',
@@ -26,14 +27,14 @@ foreach name : [
     'test_' + name + '.c',
     dependencies: [test_trials_dep, library_dep],
   )
-  foreach isa : isas + (name in ['narrow_kernels', 'precision'] ? lowered_isas : [])
+  foreach isa : isas + (name in ['coarse', 'narrow_kernels', 'precision'] ? lowered_isas : [])
     threaded = name == 'determinism' and isa == isas.get(1, 'baseline')
     test(
       name + '-' + isa,
       program,
       # A BLAS on one thread serves the automatic mode whatever the context's threads.
       env: {'ATTN_ISA': isa, 'OPENBLAS_NUM_THREADS': '1'},
-      suite: ['unit', isa.split('-')[0]] + (name in ['narrow_kernels', 'precision'] ? ['narrow'] : []) + (threaded ? ['threaded'] : []),
+      suite: ['unit', isa.split('-')[0]] + (name in ['coarse', 'narrow_kernels', 'precision'] ? ['narrow'] : []) + (threaded ? ['threaded'] : []),
       kwargs: check_test,
     )
   endforeach

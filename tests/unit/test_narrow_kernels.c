@@ -4,9 +4,18 @@
 
 #include "kernel_arrays.h"
 
+/* Every other int8 case takes the products for a ReLU's outputs, where those differ. */
 static const struct weight_format *format_of(int index)
 {
-    return &kernels->formats[index % 2 ? ATTN_PRECISION_INT8 : ATTN_PRECISION_BFLOAT16];
+    const struct weight_format *format =
+        &kernels->formats[index % 2 ? ATTN_PRECISION_INT8 : ATTN_PRECISION_BFLOAT16];
+    return index % 4 == 3 && format->for_sparse ? format->for_sparse : format;
+}
+
+/* AVX2's bytes, in which eight inputs share a budget, and so not even 1 is exact. */
+static bool shares_a_budget(const struct weight_format *format)
+{
+    return format->for_sparse != NULL;
 }
 
 static double nearest_bfloat16(double x)
@@ -88,7 +97,19 @@ static double dot_of(const float *x, const float *y, int64_t n)
     return sum;
 }
 
-/* Inputs of -1, 0 and 1 lose nothing in any format, so the sums must be right to float32. */
+/* Replaces the inputs with what the format rounds them to, as a product with 1s shows. */
+static void round_inputs(const struct weight_format *format, struct matrix a)
+{
+    struct matrix ones = draw_matrix(a.columns, a.columns, 0),
+                  rounded = draw_matrix(a.rows, a.columns, 1);
+    for (int64_t j = 0; j < a.columns; j++)
+        row_of(ones, j)[j] = 1;
+    multiply(format, rounded, a, ones, NO_MATRIX);
+    matrix_copy(a, rounded);
+}
+
+/* Inputs of -1, 0 and 1 lose nothing, or else what they lose is known. So the sums must be right to
+ * float32. */
 START_TEST(products_match_their_formula)
 {
     draw_seed(_i);
@@ -105,6 +126,8 @@ START_TEST(products_match_their_formula)
     for (int64_t i = 0; start.data && i < rows * columns; i++)
         first[i] = row_of(start, i / columns)[i % columns];
     multiply(format_of(_i), c, a, w, start);
+    if (shares_a_budget(format_of(_i)))
+        round_inputs(format_of(_i), a);
     for (int64_t row = 0; row < rows; row++)
         ASSERT_EACH(row_of(c, row), columns,
                     first[row * columns + i] + dot_of(row_of(a, row), row_of(w, i), depth),
@@ -113,8 +136,22 @@ START_TEST(products_match_their_formula)
 }
 END_TEST
 
-/* No input is off by more than half a step of eight bits over its 32 neighbours, or of sixteen over
- * its row; an outlier spoils no more than that. */
+/* Half a step of eight bits over the input's 32 neighbours, or of sixteen over its row. With a
+ * budget, half of what its eight sum to over 250, or their largest pair over 126. */
+static double input_bound(const struct weight_format *format, const float *x, int64_t n, int64_t i)
+{
+    double floor = largest_of(x, n) / 65000.0, sum = 0, pair = 0;
+    if (!shares_a_budget(format))
+        return fmax(floor, largest_of(x + i / 32 * 32, lesser(32, n - i / 32 * 32)) / 253);
+    for (int64_t j = i / 16 * 16 + (i & 2); j < lesser(i / 16 * 16 + 16, n); j += 4) {
+        double both = fabsf(x[j]) + (j + 1 < n ? fabsf(x[j + 1]) : 0);
+        sum += both;
+        pair = fmax(pair, both);
+    }
+    return floor / 8 + fmax(sum / 499, pair / 251);
+}
+
+/* An outlier spoils no more than its neighbours. */
 START_TEST(inputs_are_rounded_within_their_bound)
 {
     draw_seed(_i);
@@ -125,21 +162,67 @@ START_TEST(inputs_are_rounded_within_their_bound)
     for (int64_t j = 0; j < depth; j++)
         row_of(w, j)[j] = 1;
     multiply(format_of(_i), c, a, w, NO_MATRIX);
-    ASSERT_EACH(c.data, depth, a.data[i],
-                fmax(300.0 / 65000,
-                     largest_of(a.data + i / 32 * 32, lesser(32, depth - i / 32 * 32)) / 253));
+    ASSERT_EACH(c.data, depth, a.data[i], input_bound(format_of(_i), a.data, depth, i));
 }
 END_TEST
 
+/* The inputs are all alike, or come in pairs or alone among zeros. */
 START_TEST(the_largest_sums_neither_saturate_nor_wrap)
 {
-    int64_t depth = 4099;
-    float sign = _i / 2 ? -1 : 1;
-    struct matrix a = matrix_of(fill(ZEROS(depth), sign)->data, 1, depth), c = draw_matrix(1, 2, 1);
+    int64_t depth = 4099, run = (const int[]){16, 2, 1}[_i / 8], count = 0;
+    float sign = _i / 4 % 2 ? -1 : 1;
+    struct matrix a = matrix_of(ZEROS(depth)->data, 1, depth), c = draw_matrix(1, 2, 1);
+    for (int64_t k = 0; k < depth; count += k++ % 16 < run)
+        a.data[k] = k % 16 < run ? sign : 0;
     struct matrix w = matrix_of(fill(ZEROS(2 * depth), 1)->data, 2, depth);
     kernels->scale(row_of(w, 1), row_of(w, 1), -1, depth);
     multiply(format_of(_i), c, a, w, NO_MATRIX);
-    ASSERT_EACH(c.data, 2, (i ? -sign : sign) * (double)depth, 0.02);
+    ASSERT_EACH(c.data, 2, (i ? -sign : sign) * (double)count,
+                shares_a_budget(format_of(_i)) ? count / 62.0 : 0.02);
+}
+END_TEST
+
+/* From int8 weights that are whole multiples of a step, so that 4 bits lose nothing of them. The
+ * inputs are drawn, or are all as large as they can be with the signs of the first column. */
+START_TEST(coarse_products_are_as_near_as_their_inputs)
+{
+    if (!kernels->int4.multiply)
+        return;
+    draw_seed(_i);
+    const struct weight_format *format = &kernels->int4, *int8 = format_of(1);
+    int64_t rows = 1 + _i % 13, columns = draw_integer(1, kernels->panel),
+            depth = draw_integer(1, 1200);
+    struct matrix a = draw_matrix(rows, depth, 1), w = draw_matrix(columns, depth, 0),
+                  c = draw_matrix(rows, columns, 1);
+    struct matrix words = draw_matrix(columns, words_in(int8, depth), 0);
+    float *means = draw_floats(depth, 0), *ones = fill(ZEROS(depth), 1)->data;
+    float *scales = ZEROS(kernels->panel)->data, *steps = ZEROS(kernels->panel)->data;
+    for (int64_t j = 0; j < columns; j++) {
+        for (int64_t k = 0; k < depth; k++)
+            row_of(w, j)[k] = k == 0 || j == 0 ? 7 : (float)draw_integer(-7, 7);
+        scales[j] = int8->encode(row_of(words, j), row_of(w, j), depth);
+    }
+    for (int64_t k = 0; _i % 2 && k < depth; k++)
+        a.data[k] = 1;
+    float *panel = ZEROS(words.columns * kernels->panel)->data,
+          *coarse = ZEROS(words_in(format, depth) * kernels->panel)->data;
+    kernels->pack_transposed(panel, words);
+    kernels->coarsen(coarse, steps, &(struct coarsening){panel, scales, depth, means, ones});
+    int64_t stride = format->prepared_words(words_in(format, depth));
+    float *prepared = fill(ZEROS(rows * stride), NAN)->data;
+    for (int64_t i = 0; i < rows; i++)
+        format->prepare(prepared + i * stride, row_of(a, i), depth);
+    format->multiply(&(struct product){.c = c,
+                                       .depth = words_in(format, depth),
+                                       .a = prepared,
+                                       .a_row = stride,
+                                       .b = coarse,
+                                       .scales = steps});
+    for (int64_t row = 0; row < rows; row++)
+        ASSERT_EACH(row_of(c, row), columns, dot_of(row_of(a, row), row_of(w, i), depth),
+                    0.25 * sqrt((double)depth) +
+                        0.03 * fabs(dot_of(row_of(a, row), row_of(w, i), depth)));
+    assert_gaps_untouched(c);
 }
 END_TEST
 
@@ -168,7 +251,8 @@ void add_tests(void)
 {
     add_loop_test(a_row_is_rounded_to_the_nearest_in_place, 2 * LENGTHS);
     add_loop_test(products_match_their_formula, 120);
-    add_loop_test(inputs_are_rounded_within_their_bound, 6);
-    add_loop_test(the_largest_sums_neither_saturate_nor_wrap, 4);
-    add_loop_test(zeros_extremes_and_what_is_not_finite_stay_in_their_rows, 2);
+    add_loop_test(inputs_are_rounded_within_their_bound, 12);
+    add_loop_test(the_largest_sums_neither_saturate_nor_wrap, 24);
+    add_loop_test(coarse_products_are_as_near_as_their_inputs, 52);
+    add_loop_test(zeros_extremes_and_what_is_not_finite_stay_in_their_rows, 4);
 }

@@ -267,8 +267,24 @@ START_TEST(gelu_and_silu_are_accurate)
 }
 END_TEST
 
+START_TEST(at_least_k_are_above_below_best)
+{
+    draw_seed(_i);
+    int64_t n = draw_integer(1, 3000), above = 0;
+    int32_t k = draw_integer(1, 31);
+    float *x = draw_floats(n, 5);
+    x[draw_integer(0, (int)n - 1)] = NAN;
+    float threshold = kernels->below_best(x, n, k);
+    for (int64_t i = 0; i < n; i++)
+        above += x[i] > threshold;
+    ck_assert(n < 64 ? threshold == -INFINITY : above >= k);
+    ck_assert(n < 1000 || above <= 2 * k + 8);
+}
+END_TEST
+
 void add_tests(void)
 {
+    add_loop_test(at_least_k_are_above_below_best, 40);
     add_loop_test(gelu_and_silu_are_accurate, 3);
     add_loop_test(arithmetic, LENGTHS);
     add_loop_test(activations, LENGTHS);

@@ -164,6 +164,32 @@ static void softmax_backward(float *dy, const float *p, float delta, int64_t n)
         store(dy + i, load(p + i, left) * (load(dy + i, left) - delta), left);
 }
 
+/* The k-th greatest of the maxima of 64 interleaved parts. */
+static float below_best(const float *x, int64_t n, int32_t k)
+{
+    enum {
+        PARTS = 64,
+        VECTORS = PARTS / LANES
+    };
+    vector maxima[VECTORS];
+    UNROLL
+    for (int v = 0; v < VECTORS; v++)
+        maxima[v] = splat(-INFINITY);
+    for (int64_t i = 0; i + PARTS <= n; i += PARTS) {
+        UNROLL
+        for (int64_t v = 0; v < VECTORS; v++)
+            maxima[v] = maximum(load_all(x + i + v * LANES), maxima[v]);
+    }
+    vector best = splat(-INFINITY);
+    for (int v = 0; v < VECTORS; v++) {
+        lane_mask reaching = {0};
+        for (int i = 0; i < PARTS; i++)
+            reaching -= maxima[v] <= maxima[i / LANES][i % LANES];
+        best = maximum(choose(reaching >= k, maxima[v], splat(-INFINITY)), best);
+    }
+    return nextafterf(max_of(best), -INFINITY);
+}
+
 static int64_t first_above(const float *x, float threshold, int64_t n)
 {
     int64_t i = 0;
@@ -183,5 +209,6 @@ void PER_ISA(install_softmax)(struct kernels *table)
     table->mask_floats = mask_floats;
     table->softmax_block = softmax_block;
     table->softmax_backward = softmax_backward;
+    table->below_best = below_best;
     table->first_above = first_above;
 }

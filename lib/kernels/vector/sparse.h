@@ -41,6 +41,22 @@ TEMPLATE void sparse_store(const struct sparse_tile *t, int64_t v, vector x)
         store(t->c + v * LANES, x, left);
 }
 
+/* Many rows need nearly all of the weights between them, in an order that the hardware cannot
+ * foresee. So each fetches its share of the next panels, if they are small enough to stay. */
+static inline void fetch_share(const struct product *p, const float *next, int64_t row)
+{
+    enum {
+        MANY_ROWS = 8,
+        MOST_FLOATS = 48 << 10
+    };
+    int64_t floats = SPARSE_VECTORS / PANEL_VECTORS * p->b_panel;
+    if (p->c.rows < MANY_ROWS || floats > MOST_FLOATS)
+        return;
+    int64_t share = round_up(divide_up(floats, p->c.rows), LINE_FLOATS);
+    for (int64_t i = row * share; i < (row + 1) * share; i += LINE_FLOATS)
+        __builtin_prefetch(next + i, 0, 2);
+}
+
 TEMPLATE void walk_sparse(const struct product *p, sparse_function *const tile)
 {
     for (int64_t column = 0, width; column < p->c.columns; column += width) {
@@ -59,6 +75,7 @@ TEMPLATE void walk_sparse(const struct product *p, sparse_function *const tile)
                                     .b_panel = p->b_panel,
                                     .depth = p->depth,
                                     .columns = p->c.columns - column};
+            fetch_share(p, t.b + width / PANEL * p->b_panel, i);
             if (is_wide)
                 tile(&t, SPARSE_VECTORS);
             else

@@ -107,8 +107,8 @@ void log_mel(struct worker *worker, const float *samples, int64_t count, struct 
         .samples = samples,
         .count = count,
         .length = features.rows * HOP,
-        .transform = pack_operand(worker, plain(windowed_transform(worker))),
-        .filters = pack_operand(worker, plain(mel_filters(worker, features.columns))),
+        .transform = pack_operand(worker, plain(windowed_transform(worker)), NULL),
+        .filters = pack_operand(worker, plain(mel_filters(worker, features.columns)), NULL),
         .features = slice_rows(features, 0, heard)};
     parallel(worker, divide_up(heard, FRAME_BLOCK), heard * WINDOW * WINDOW, log_powers, &job);
     scratch_rewind(worker, mark);

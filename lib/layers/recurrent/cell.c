@@ -129,7 +129,8 @@ static void recur(struct worker *worker, const struct cell *cell, struct matrix 
     weight.descending = worker->descending;
     int64_t depth = is_zero(x) ? 0 : x.columns;
     gemm(worker, slice_columns(gates, first, count), plain(slice_columns(x, 0, depth)),
-         operand_slice_rows(weight, 0, depth), bias_from(&cell->recurrent, first));
+         operand_slice_rows(weight, 0, depth), bias_from(&cell->recurrent, first),
+         rounding_of(worker));
 }
 
 void cell_step(struct worker *worker, const struct cell *cell, struct matrix projected_input,
@@ -171,7 +172,8 @@ struct cell_backward cell_backward_start(struct worker *worker, const struct cel
     pass.d_sums.recurrent = cell->kind == ATTN_CELL_GRU
                                 ? scratch_matrix(worker, rows, cell->gate_width)
                                 : pass.d_sums.input;
-    pass.recurrent_weight = pack_operand(worker, backward_weight(worker, cell->recurrent.weight));
+    pass.recurrent_weight =
+        pack_operand(worker, backward_weight(worker, cell->recurrent.weight), rounding_of(worker));
     return pass;
 }
 
@@ -241,11 +243,13 @@ struct matrix cell_step_backward(struct worker *worker, const struct cell_backwa
         job.d_reset_hidden = scratch_matrix(worker, rows, cell->width);
         gemm(worker, job.d_reset_hidden,
              plain(slice_columns(job.d_sums.recurrent, direct, cell->width)),
-             operand_slice_rows(pass->recurrent_weight, direct, cell->width), NO_MATRIX);
+             operand_slice_rows(pass->recurrent_weight, direct, cell->width), NO_MATRIX,
+             rounding_of(worker));
         parallel_rows(worker, rows, cell->width * GATE_COST, retreat_rows, &job);
     }
     gemm(worker, d_state.hidden, plain(slice_columns(job.d_sums.recurrent, 0, direct)),
-         operand_slice_rows(pass->recurrent_weight, 0, direct), d_state.hidden);
+         operand_slice_rows(pass->recurrent_weight, 0, direct), d_state.hidden,
+         rounding_of(worker));
     scratch_rewind(worker, mark);
     return job.d_sums.input;
 }

@@ -7,10 +7,23 @@ static int64_t token_floats(const struct stack *decoder)
     return decoder->layers * (2 * attention_width(decoder));
 }
 
+/* A long source's keys and values are much of what a step reads, so int8 weights have them in int8
+ * too: with a scale for each key, and for each dimension of the values. */
+static const struct weight_format *source_format(const struct stack *decoder, int64_t length)
+{
+    enum {
+        LONG_SOURCE = 128
+    };
+    const struct weight_format *own = decoder->sublayers->input.weight->format;
+    return own->has_scales && length > LONG_SOURCE ? own : FLOAT32_FORMAT;
+}
+
 /* Of one head's keys and values. */
 static int64_t head_floats(const struct stack *decoder, int64_t length)
 {
-    return packed_size(decoder->head_width, length) + packed_size(length, decoder->head_width);
+    const struct weight_format *format = source_format(decoder, length);
+    return packed_words(format, decoder->head_width, length) +
+           packed_words(format, length, decoder->head_width);
 }
 
 static int64_t source_floats(const struct stack *decoder, int64_t length)
@@ -37,6 +50,8 @@ bool kv_cache_start(struct kv_cache *self, const struct stack *decoder, int32_t 
     *self = (struct kv_cache){
         .decoder = decoder,
         .source_length = source_length,
+        .format = source_format(decoder, source_length),
+        .head_floats = head_floats(decoder, source_length),
         .source = like ? object_retain(like->source) : source_create(decoder, source_length),
         .rows = 1,
         .storage = heap_allocate(2L * beam, sizeof(struct kv_block *)),
@@ -74,26 +89,26 @@ void kv_cache_destroy(struct kv_cache *self)
 struct operand source_keys(const struct kv_cache *self, int layer, int64_t head)
 {
     const struct stack *decoder = self->decoder;
-    const float *panels = self->source->floats + (layer * decoder->heads + head) *
-                                                     head_floats(decoder, self->source_length);
-    return packed_operand(panels, decoder->head_width, self->source_length);
+    const float *words = self->source->floats + (layer * decoder->heads + head) * self->head_floats;
+    return packed_operand(self->format, words, decoder->head_width, self->source_length);
 }
 
 struct operand source_values(const struct kv_cache *self, int layer, int64_t head)
 {
     int64_t width = self->decoder->head_width;
-    const float *panels =
-        source_keys(self, layer, head).panels + packed_size(width, self->source_length);
-    return packed_operand(panels, self->source_length, width);
+    const float *words = source_keys(self, layer, head).panels +
+                         packed_words(self->format, width, self->source_length);
+    return packed_operand(self->format, words, self->source_length, width);
 }
 
-void store_source(const struct kv_cache *self, int layer, int64_t head, struct matrix projected)
+void store_source(struct worker *worker, const struct kv_cache *self, int layer, int64_t head,
+                  struct matrix projected)
 {
     int64_t width = self->decoder->head_width;
-    kernels->pack_transposed((float *)source_keys(self, layer, head).panels,
-                             slice_columns(projected, head * width, width));
-    kernels->pack((float *)source_values(self, layer, head).panels,
-                  slice_columns(projected, (self->decoder->heads + head) * width, width));
+    fill_packed(worker, source_keys(self, layer, head),
+                transposed(slice_columns(projected, head * width, width)));
+    fill_packed(worker, source_values(self, layer, head),
+                plain(slice_columns(projected, (self->decoder->heads + head) * width, width)));
 }
 
 /* A step takes the first `count` blocks of the pool, in their order. */

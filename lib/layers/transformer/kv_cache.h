@@ -26,6 +26,8 @@ struct kv_cache {
     const struct stack *decoder;
     int32_t source_length;
     struct kv_source *source;
+    const struct weight_format *format; /* Of the source's. */
+    int64_t head_floats;
     int32_t rows, length;
     struct kv_block **lasts, **next_lasts; /* [beam]: each row's; NULL before the first step. */
     struct kv_block *pool;
@@ -46,7 +48,8 @@ struct operand source_keys(const struct kv_cache *self, int layer, int64_t head)
 struct operand source_values(const struct kv_cache *self, int layer, int64_t head);
 
 /* Fills those from a layer's projection of the source, [source_length, keys and values]. */
-void store_source(const struct kv_cache *self, int layer, int64_t head, struct matrix projected);
+void store_source(struct worker *worker, const struct kv_cache *self, int layer, int64_t head,
+                  struct matrix projected);
 
 /* For each of a step's tokens, writes the list of the floats of its hypothesis's blocks up to its
  * own. The lists are in scratch memory. The cache is as it was until kv_cache_commit(). */

@@ -53,9 +53,8 @@ static void store_heads(struct worker *worker, void *job, int64_t first, int64_t
 {
     const struct encoding *e = job;
     int64_t heads = e->model->decoder.heads;
-    (void)worker;
     for (int64_t pair = first; pair < end; pair++)
-        store_source(&own(e->tracks[pair / heads])->cache, e->layer, pair % heads,
+        store_source(worker, &own(e->tracks[pair / heads])->cache, e->layer, pair % heads,
                      sentence_rows(&e->pass.sentences, e->projected, pair / heads));
 }
 

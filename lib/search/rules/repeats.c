@@ -11,7 +11,7 @@ void penalize_repeats(struct row *row)
     if (penalty == 1)
         return;
     bool is_beam = policy->options.beam > 1 && !is_sampling(policy);
-    float zero = is_beam ? row->model.max + row->model.log_sum : 0;
+    float zero = is_beam ? row->model.max + row->model.log_sum : -row->offset;
     float *values = row_edit(row);
     for (const struct node *node = row->node; node; node = node->previous) {
         if (node->token >= row->vocabulary)

@@ -30,7 +30,8 @@ static void retreat_cell(struct worker *worker, const struct backward *b, int in
 {
     struct matrix d_gates = cell_step_backward(worker, &b->cells[index].pass, d_state, b->first);
     if (d_input.data)
-        gemm(worker, d_input, plain(d_gates), b->cells[index].input_weight, d_input);
+        gemm(worker, d_input, plain(d_gates), b->cells[index].input_weight, d_input,
+             rounding_of(worker));
 }
 
 static void retreat_cells(struct worker *worker, const struct backward *b,
@@ -89,7 +90,7 @@ static void retreat_luong(struct worker *worker, const struct backward *b,
     matrix_clear(d->combined);
     for (int64_t i = 0; i < rows; i++)
         kernels->tanh_backward(row_of(d_units, i), row_of(combined, i), d_units.columns);
-    gemm(worker, d_joined, plain(d_units), b->combine_weight, NO_MATRIX);
+    gemm(worker, d_joined, plain(d_units), b->combine_weight, NO_MATRIX, rounding_of(worker));
     matrix_add(d->context, d_joined);
     matrix_add(top_of(b, d).hidden, slice_columns(d_joined, d->context.columns, d_units.columns));
 
@@ -122,10 +123,12 @@ static void start(struct worker *worker, struct backward *b)
         b->cells[i].input_weight = pack_operand(
             worker,
             i ? backward_weight(worker, weight)
-              : plain(parameter_columns(worker, weight, decoder->fed_column, decoder->fed_dim)));
+              : plain(parameter_columns(worker, weight, decoder->fed_column, decoder->fed_dim)),
+            rounding_of(worker));
     }
     if (decoder->combine.weight) {
-        b->combine_weight = pack_operand(worker, backward_weight(worker, decoder->combine.weight));
+        b->combine_weight = pack_operand(worker, backward_weight(worker, decoder->combine.weight),
+                                         rounding_of(worker));
         b->d_combine_units =
             scratch_matrix(worker, b->pass->layout.rows, decoder->options.hidden_dim);
     }
@@ -163,7 +166,7 @@ static void finish(struct worker *worker, const struct backward *b)
         d_gates, b->pass->trace.fed);
     gemm(worker, b->d->inputs, plain(d_gates),
          plain(parameter_columns(worker, weight, decoder->input_column, b->d->inputs.columns)),
-         b->d->inputs);
+         b->d->inputs, rounding_of(worker));
     if (decoder->combine.weight)
         add_projection_gradients(worker, &decoder->combine, b->d_combine_units,
                                  join_context_and_state(worker, decoder, &after), 0, gradients);

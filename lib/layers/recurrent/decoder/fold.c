@@ -23,9 +23,10 @@ struct matrix decoder_fold(struct worker *worker, const attn_decoder *decoder, s
     int64_t split = operand_columns(gates);
     struct matrix folded = scratch_matrix(worker, values.rows, split + operand_columns(units));
     gemm(worker, slice_columns(folded, 0, split), plain(values),
-         operand_slice_rows(gates, decoder->fed_dim ? decoder->fed_column : 0, width), NO_MATRIX);
+         operand_slice_rows(gates, decoder->fed_dim ? decoder->fed_column : 0, width), NO_MATRIX,
+         NULL);
     gemm(worker, slice_columns(folded, split, operand_columns(units)), plain(values),
-         operand_slice_rows(units, operand_rows(units) - width, width), NO_MATRIX);
+         operand_slice_rows(units, operand_rows(units) - width, width), NO_MATRIX, NULL);
     return folded;
 }
 

@@ -48,7 +48,7 @@ static void advance_cells(struct worker *worker, const struct step *step,
         gemm(worker, step->gates, plain(fed),
              operand_slice_rows(forward_weight(decoder->cells->input.weight), decoder->fed_column,
                                 decoder->fed_dim),
-             step->gates);
+             step->gates, rounding_of(worker));
         if (step->trace)
             matrix_copy(slice_rows(step->trace->fed, step->first, fed.rows), fed);
     }
@@ -152,7 +152,7 @@ static struct matrix project_inputs(struct worker *worker, const attn_decoder *d
     struct matrix gates = scratch_matrix(worker, inputs.rows, decoder->cells->gate_width);
     gemm(worker, gates, plain(inputs),
          operand_slice_rows(forward_weight(input->weight), decoder->input_column, inputs.columns),
-         bias_from(input, 0));
+         bias_from(input, 0), rounding_of(worker));
     return gates;
 }
 

@@ -73,7 +73,6 @@ def tiny(tmp_path_factory):
     for value in peer.parameters():
         value.add_(torch.randn_like(value) * 0.25)
     peer.model.decoder.layer_norm.weight.normal_()  # Gains of one sign would echo the input.
-    peer.model.decoder.embed_tokens.weight[:END] *= 2.5  # So that text often outweighs the times.
     peer.generation_config = hf.GenerationConfig(
         **ids, no_timestamps_token_id=NO_TIMES, max_initial_timestamp_index=5, alignment_heads=HEADS
     )

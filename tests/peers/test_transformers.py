@@ -16,7 +16,7 @@ from pretrained import FAMILIES, MAIN, TOLERANCE, Reference, assert_same_scores 
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
-RULES_OFF = {"split": False, "lower": False, "carry": False}
+RULES_OFF = {"split": False, "lower": False, "carry": False, "break_loops": False}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])

@@ -1,6 +1,7 @@
 /* attn info */
 #include <attn/attn.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +138,8 @@ static void describe_settings(const attn_model *model, struct buffer *out)
     search_settings_init(&search);
     search.options.flags |= ATTN_SEARCH_SKIP_UNSUPPORTED;
     search = search_settings_resolve(&search, model, NULL);
+    /* It is stored as a float, whose further digits are noise. */
+    search.options.repetition_penalty = round(search.options.repetition_penalty * 1e6) / 1e6;
     describe_fields(search_flags, &search, out);
     describe_fields(length_flags, &search, out);
     if (search.sample)

@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
-from command_support import tensors
+from command_support import Command, tensors
 from folders import WIDTH, change_weights, set_generation, write_model
 
-TEXT = "Red cat. BIG DOG 👍.\n"
+TEXT = "Red tea. BIG DOG 👍.\n"
 
 
 @pytest.fixture
@@ -27,7 +28,6 @@ def answer(attn):
         {"split": "lines"},
         {"lower": "yes", "carry": "no"},
         {"beam": 2, "length-alpha": 0.5, "no-repeat-ngram": 2, "repetition-penalty": 1.3},
-        {"min-length": 3, "max-length": 5},
         {"length-penalty": "gnmt", "coverage-penalty": 0.2, "stopping": "exact"},
     ],
     ids=lambda settings: next(iter(settings)),
@@ -39,6 +39,14 @@ def test_stored_settings_act_as_their_flags(attn, answer, marian, tmp_path, sett
     assert answer(tmp_path / "m") == answer(marian, *german, *flags) != answer(marian, *german)
     shown = {f"{name}: {value}" for name, value in settings.items()} | {"target-language: deu"}
     assert shown < set(attn.run("info", tmp_path / "m").lines)
+
+
+def test_stored_lengths_bound_what_is_generated(attn, answer, t5, tmp_path):
+    attn.run(
+        "convert", "--model", t5, "--output", tmp_path / "m", "--min-length=3", "--max-length=3"
+    )
+    assert len(answer(tmp_path / "m")[0]["hypotheses"][0]["tokens"]) == 3
+    assert {"min-length: 3", "max-length: 3"} < set(attn.run("info", tmp_path / "m").lines)
 
 
 def test_converting_again_changes_only_what_is_given(attn, t5, tmp_path):
@@ -112,8 +120,14 @@ def test_an_export_replaces_no_input_and_nothing_of_the_users(attn, t5, tmp_path
         assert precious.read_text() == "precious"
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 def test_a_folder_that_may_not_be_written_is_named_as_such(attn, t5, tmp_path):
     tmp_path.chmod(0o555)
+    if os.geteuid() == 0:  # Which may write anywhere, until it gives up that right.
+        attn = Command(attn.path, ["setpriv", "--bounding-set=-dac_override"])
+        if (
+            subprocess.run([*attn.launcher, "mkdir", "-p", tmp_path / "a"], check=False).returncode
+            == 0
+        ):
+            pytest.skip("root may write anywhere")
     for words in export(t5, tmp_path / "m"), ["convert", "--model", t5, "--output", tmp_path / "m"]:
         assert "Permission denied" in attn.run(*words, status=1).err

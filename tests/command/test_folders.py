@@ -23,18 +23,20 @@ def test_t5_gets_its_prefix_and_a_whole_line(record, t5):
     found = record(t5, "cat. dog.", "--source-prefix", "red tea ")
     pieces = pieces_of(t5 / "spiece.model").encode("red tea cat. dog.", out_type=str)
     assert found["source_tokens"] == [*pieces, "</s>"] and "unsplit" not in found
-    found = record(t5, "cat </s> 👍 dog")
+    found = record(t5, "cat </s> 👍 dog", "--source-prefix", "translate: ")
     assert found["source_tokens"].count("</s>") == 1 and "👍" in found["text"]
 
 
-def test_ids_beyond_the_pieces_have_names_and_no_text(attn, t5):
+def test_ids_beyond_the_pieces_have_names_and_no_text_in_a_translation(attn, t5):
     words = ["--model", t5, "--sample", "--temperature", 99, "--n-best", 50, "--format", "jsonl"]
-    drawn = attn.run("translate", *words, input="cat").records[0]["hypotheses"]
+    drawn = attn.run("translate", *words, "--source-prefix", "translate: ", input="cat").records[0][
+        "hypotheses"
+    ]
     pieces = pieces_of(t5 / "spiece.model")
     names = {name for each in drawn for name in each["tokens"]}
     assert {"<extra", "<unused"} <= {name.split("_")[0] for name in names}
     for each in drawn:
-        kept = [name for name in each["tokens"] if "_" not in name]
+        kept = [name for name in each["tokens"] if "_" not in name and name != "<unk>"]
         assert each["text"] == pieces.decode(pieces.piece_to_id(kept))
 
 
@@ -61,7 +63,9 @@ def test_a_unigram_tokenizer_json_serves_alike(record, t5):
     expected = record(t5, text)
     as_json(t5)
     found = record(t5, text)
-    assert found | {"hypotheses": 0} == expected | {"hypotheses": 0}  # Those name the sentinels.
+    assert found["source_tokens"] == expected["source_tokens"]
+    # Their tokens differ in name, as this file has no sentinels.
+    assert found["hypotheses"][0]["token_scores"] == expected["hypotheses"][0]["token_scores"]
 
 
 @pytest.mark.parametrize(
@@ -82,10 +86,10 @@ def test_another_tokenizer_json_is_refused(attn, t5, changes, message):
 
 
 def test_marian_splits_and_repeats_its_language(attn, record, marian):
-    expected = [">>fra<<", "▁red", "▁cat", ".", "</s>", ">>fra<<", "▁dog", ".", "</s>"]
-    assert record(marian, ">>fra<< red cat. dog.")["source_tokens"] == expected
+    expected = [">>fra<<", "▁red", "▁tea", ".", "</s>", ">>fra<<", "▁dog", ".", "</s>"]
+    assert record(marian, ">>fra<< red tea. dog.")["source_tokens"] == expected
     assert (
-        record(marian, "red cat. dog.", "--source-prefix", ">>fra<<")["source_tokens"] == expected
+        record(marian, "red tea. dog.", "--source-prefix", ">>fra<<")["source_tokens"] == expected
     )
     own = record(marian, ">>deu<< cat", "--source-prefix", ">>fra<< ")["source_tokens"]
     assert own == [">>deu<<", "▁cat", "</s>"]

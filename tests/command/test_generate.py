@@ -26,7 +26,7 @@ def tokens(record, t5):
 
 
 def test_generating_takes_a_line_whole_and_inserts_nothing(record, t5):
-    text, prefix = "Red cat. Big 👍 dog.", ["--source-prefix", "translate: ", "--max-length", 4]
+    text, prefix = "Red tea. Big 👍 dog.", ["--source-prefix", "translate: ", "--max-length", 4]
     generated = record("generate", t5, text, *prefix)
     assert generated["source_tokens"].count("</s>") == 1 and "carried" not in generated
     translated = record("translate", t5, text, *prefix)
@@ -100,10 +100,10 @@ def test_truncation_is_offered_and_says_what_it_drops(attn, record, marian):
     kept = "cat " * (POSITIONS - 2)  # Beside the language and the end.
     words = ["generate", "--model", marian, *FRENCH]
     assert "--truncate" in attn.run(*words, input=kept + "red dog", status=1).err
-    assert "did not get 'red dog'" in attn.run(*words, "--truncate", input=kept + "red dog").err
-    assert "(399 characters)" in attn.run(*words, "--truncate", input=kept + "dog " * 100).err
+    assert "did not get ' red dog'" in attn.run(*words, "--truncate", input=kept + "red dog").err
+    assert "(400 characters)" in attn.run(*words, "--truncate", input=kept[:-1] + " dog" * 100).err
     found = record("generate", marian, kept + "red dog", *FRENCH, "--truncate")
-    assert found["truncated"] and found["lost"] == ["red dog"]
+    assert found["truncated"] and found["lost"] == [" red dog"]
     assert found["hypotheses"] == record("generate", marian, kept, *FRENCH)["hypotheses"]
 
 

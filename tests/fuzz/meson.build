@@ -41,5 +41,25 @@ foreach name, sources : {
   )
 endforeach
 
+# These reach into the libraries.
+inner_targets = {'pickle': ['pickle.c', attn_internal_dep]}
+if is_variable('text_learning_dep')
+  inner_targets += {'tokenizer': ['tokenizer.cpp', [attn_internal_dep, text_learning_dep]]}
+endif
+foreach name, parts : inner_targets
+  test(
+    'fuzz-' + name,
+    executable(
+      'replay_' + name,
+      parts[0],
+      cpp_args: '-DU_SHOW_CPLUSPLUS_API=0',
+      dependencies: [parts[1], fuzz_support_dep],
+    ),
+    env: committed_files,
+    suite: 'fuzz',
+    kwargs: check_test,
+  )
+endforeach
+
 # Built only so that it keeps up with the API.
 executable('make_seeds', 'make_seeds.c', dependencies: fuzz_support_dep)

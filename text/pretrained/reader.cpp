@@ -199,7 +199,7 @@ class TokenizerReader
                 entries.push_back({std::move(name), value});
         }
         return std::make_unique<Unigram>(Unigram::Pieces(std::move(entries)), lowest,
-                                         Unigram::Sums::doubles);
+                                         Sums::doubles);
     }
 
     std::unique_ptr<Subwords> merges_by_order(const ScoredPieces &scored) const

@@ -37,7 +37,7 @@ struct PieceModel {
     PieceModel(std::string_view bytes, const std::string &file);
 
     // Cuts text as SentencePiece does.
-    Segmenter segmenter() const;
+    Segmenter segmenter(Sums sums = Sums::floats) const;
 
     // Of the ordinary pieces.
     float lowest_score() const;

@@ -92,7 +92,7 @@ bool is_usable(const PieceModel::Entry &entry)
     return entry.type == protobuf::normal || entry.type == protobuf::user_defined;
 }
 
-std::unique_ptr<Subwords> unigram_of(const PieceModel &model)
+std::unique_ptr<Subwords> unigram_of(const PieceModel &model, Sums sums)
 {
     std::vector<Unigram::Pieces::Entry> pieces;
     for (const PieceModel::Entry &entry : model.entries) {
@@ -103,7 +103,7 @@ std::unique_ptr<Subwords> unigram_of(const PieceModel &model)
                               {entry.type == protobuf::normal ? entry.score : bonus, false}});
     }
     return std::make_unique<Unigram>(Unigram::Pieces(std::move(pieces)), model.lowest_score(),
-                                     Unigram::Sums::floats);
+                                     sums);
 }
 
 // A model of characters is one with nothing to join.
@@ -131,13 +131,13 @@ std::unique_ptr<Subwords> words_of(const PieceModel &model)
 
 } // namespace
 
-Segmenter PieceModel::segmenter() const
+Segmenter PieceModel::segmenter(Sums sums) const
 {
     Segmenter made;
     made.pre_tokenizer =
         std::make_unique<PieceNormalizer>(normalization, user_symbols(*this), marks_ends);
     if (type == unigram)
-        made.subwords = unigram_of(*this);
+        made.subwords = unigram_of(*this, sums);
     else
         made.subwords = type == word ? words_of(*this) : merges_of(*this);
     if (!denormalization.charsmap.empty())

@@ -52,6 +52,14 @@ struct Cut {
     bool is_unknown;
 };
 
+// Pieces such as 0 00 and 00 0 tie but for rounding, so the precision of their scores' sums
+// decides.
+enum class Sums : uint8_t {
+    doubles,       // The tokenizers library's.
+    floats,        // SentencePiece's.
+    stored_floats, // Its earlier releases', which compared a sum before they rounded it.
+};
+
 class Subwords
 {
   public:

@@ -16,8 +16,13 @@ static size_t character_size(std::string_view text, size_t at)
     return 1 + U8_COUNT_TRAIL_BYTES(text[at]);
 }
 
+static double rounded(double sum, Sums sums)
+{
+    return sums == Sums::doubles ? sum : static_cast<float>(sum);
+}
+
 Unigram::Unigram(Pieces pieces, double lowest, Sums sums)
-    : pieces(std::move(pieces)), unknown_score(lowest - 10), sums(sums)
+    : pieces(std::move(pieces)), unknown_score(rounded(lowest - 10, sums)), sums(sums)
 {
 }
 
@@ -34,10 +39,10 @@ std::vector<Cut> Unigram::cut(std::string_view chunk, bool markers) const
         poll_at(turn++);
         auto offer = [&](size_t size, double score, bool is_unknown) {
             double sum = best[at].score + score;
-            if (sums == Sums::floats)
-                sum = static_cast<float>(sum);
+            double stored = rounded(sum, sums);
+            sum = sums == Sums::floats || is_unknown ? stored : sum;
             if (Path &path = best[at + size]; !path.size || sum > path.score)
-                path = {sum, static_cast<uint32_t>(size), is_unknown};
+                path = {stored, static_cast<uint32_t>(size), is_unknown};
         };
         bool is_known = false;
         pieces.starts_of(chunk.substr(at), [&](const Pieces::Entry &piece) {

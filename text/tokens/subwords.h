@@ -22,12 +22,6 @@ class Unigram : public Subwords
     };
     using Pieces = Lexicon<Score>;
 
-    // Pieces such as 0 00 and 00 0 tie but for rounding, so the precision of the sums decides.
-    enum class Sums : uint8_t {
-        floats,
-        doubles
-    };
-
     // An unknown character scores 10 less than `lowest`.
     Unigram(Pieces pieces, double lowest, Sums sums);
     std::vector<Cut> cut(std::string_view chunk, bool markers) const override;

@@ -35,7 +35,7 @@ Tokenizer::Tokenizer(std::string_view bytes, const std::string &file, bool escap
     : escapes(escapes)
 {
     const PieceModel model(bytes, file);
-    segmenter = model.segmenter();
+    segmenter = model.segmenter(Sums::stored_floats); // As the stored models were trained.
     for (const PieceModel::Entry &entry : model.entries)
         pieces.set(size(), entry.piece());
     for (int32_t id = 0; escapes && id < size(); id++)
@@ -51,6 +51,10 @@ Tokenizer::Tokenizer(Vocabulary vocabulary, Segmenter given, std::vector<AddedTo
     std::vector<AddedTokens::Entry> raw;
     std::vector<AddedTokens::Entry> normalized;
     for (AddedToken token : added) {
+        // A byte's name, such as é, keeps that byte's id when it is added, and would not come back.
+        const Piece &piece = pieces[token.id];
+        if (keeps_spaces && piece.kind == Piece::Kind::bytes && piece.surface != token.name)
+            continue;
         if (keeps_spaces)
             token.is_normalized = token.strips_left = token.strips_right = false;
         if (token.is_normalized)

@@ -111,7 +111,9 @@ std::unique_ptr<Subwords> merges_of(const PieceModel &model)
 {
     auto merges = std::make_unique<Merges>();
     for (const PieceModel::Entry &entry : model.entries) {
-        if (is_usable(entry) && model.type == PieceModel::bpe)
+        if (entry.type == protobuf::unused && model.type == PieceModel::bpe)
+            merges->add_unused_piece(std::string(entry.name), -entry.score);
+        else if (is_usable(entry) && model.type == PieceModel::bpe)
             merges->add_piece(std::string(entry.name), -entry.score);
         else if (is_usable(entry))
             merges->add_character(std::string(entry.name));

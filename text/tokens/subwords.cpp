@@ -68,6 +68,12 @@ void Merges::add_piece(const std::string &name, double rank)
     ranks[name] = rank;
 }
 
+void Merges::add_unused_piece(const std::string &name, double rank)
+{
+    add_piece(name, rank);
+    unused.insert(name);
+}
+
 void Merges::add_pair(std::string_view left, std::string_view right, double rank)
 {
     by_pairs = true;
@@ -132,10 +138,12 @@ class Merges::Joiner
     {
         std::vector<Cut> all;
         for (int32_t index = 0; has(index); index = symbols[index].next) {
+            poll_at(all.size());
             const Symbol &symbol = symbols[index];
-            key = text_of(symbol);
-            bool is_alone = key.size() == character_size(key, 0) && !symbol.is_whole;
-            all.push_back({symbol.end, is_alone && !merges.ranks.count(key)});
+            if (symbol.is_whole)
+                all.push_back({symbol.end, false});
+            else
+                append_parts(all, symbol.begin, symbol.end);
         }
         return all;
     }
@@ -158,6 +166,21 @@ class Merges::Joiner
         return chunk.substr(symbol.begin, symbol.end - symbol.begin);
     }
 
+    void append_parts(std::vector<Cut> &all, size_t begin, size_t end)
+    {
+        for (ends = {end}; !ends.empty();) {
+            key = chunk.substr(begin, ends.back() - begin);
+            if (auto found = left_sizes.find(key); found != left_sizes.end()) {
+                ends.push_back(begin + found->second);
+                continue;
+            }
+            begin = ends.back();
+            ends.pop_back();
+            all.push_back(
+                {begin, key.size() == character_size(key, 0) && !merges.ranks.count(key)});
+        }
+    }
+
     void consider(int32_t index)
     {
         if (!has(index) || !has(symbols[index].next))
@@ -168,15 +191,21 @@ class Merges::Joiner
             return;
         key = text_of(left);
         key.append(merges.by_pairs, between_pair).append(text_of(right));
-        if (auto found = merges.ranks.find(key); found != merges.ranks.end())
-            joins.emplace(found->second, index, right.end);
+        auto found = merges.ranks.find(key);
+        if (found == merges.ranks.end())
+            return;
+        joins.emplace(found->second, index, right.end);
+        if (!merges.unused.empty() && merges.unused.count(key))
+            left_sizes[key] = left.end - left.begin;
     }
 
     const Merges &merges;
     std::string_view chunk;
     std::vector<Symbol> symbols;
     std::priority_queue<Join, std::vector<Join>, std::greater<>> joins;
-    std::string key;
+    std::unordered_map<std::string, size_t> left_sizes; // How each unused piece was made.
+    std::string key;                                    // These two only save allocations.
+    std::vector<size_t> ends;
 };
 
 std::vector<Cut> Merges::cut(std::string_view chunk, bool /*markers*/) const

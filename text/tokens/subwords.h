@@ -39,6 +39,9 @@ class Merges : public Subwords
     // Any two neighbours that spell the piece join.
     void add_piece(const std::string &name, double rank);
 
+    // The same, but unless it joins another, it falls apart again.
+    void add_unused_piece(const std::string &name, double rank);
+
     // Just these two join. A model has either these, with its characters, or pieces.
     void add_pair(std::string_view left, std::string_view right, double rank);
     void add_character(const std::string &name);
@@ -55,6 +58,7 @@ class Merges : public Subwords
     class Joiner;
 
     std::unordered_map<std::string, double> ranks;
+    std::unordered_set<std::string> unused;
     Lexicon<bool> whole;
     bool by_pairs = false;
 };

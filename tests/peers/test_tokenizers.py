@@ -1,87 +1,130 @@
-"""The command's tokens are those of Transformers' tokenizers, on the news text."""
+"""Each family's ids and text are those of Transformers' tokenizer. bench/token_ids.py tries more."""
 
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+import attn
+
 hf = pytest.importorskip("transformers")
-sentencepiece = pytest.importorskip("sentencepiece")
-
-PREFIX = "translate English to French: "
+folders = pytest.importorskip("tokenizer_folders")
 
 
-def news(language):
+@pytest.fixture(scope="module")
+def lines():
     if "ATTN_DATA" not in os.environ:
         pytest.skip("ATTN_DATA does not name the folder of corpora")
-    paths = sorted(Path(os.environ["ATTN_DATA"], "news").glob(f"*.{language}"))
-    assert paths
-    return [line for path in paths for line in path.read_text("utf-8").split("\n")[:-1]]
+    return folders.corpus("news")[::400] + folders.corpus("tatoeba")[::1200]
 
 
-def our_tokens(folder, lines, *flags):
-    if "ATTN_COMMAND" not in os.environ:
-        pytest.skip("ATTN_COMMAND does not name the attn program")
-    words = [os.environ["ATTN_COMMAND"], "translate", "--model", folder, "--format", "jsonl"]
-    words += ["--beam", "1", "--max-length", "1", "--split", "lines", "--threads", "1", *flags]
-    text = "".join(f"{line}\n" for line in lines)
-    output = subprocess.check_output(words, input=text, encoding="utf-8")
-    return [json.loads(line)["source_tokens"] for line in output.split("\n")[:-1]]
+@pytest.fixture(scope="module")
+def bart():
+    """The folder of bart-large-cnn's tokenizer, without its weights."""
+    hub = pytest.importorskip("huggingface_hub")
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "libattn")
+    folder, files = cache / "bart-large-cnn", ["tokenizer.json", "vocab.json", "merges.txt"]
+    if not all((folder / file).exists() for file in files):
+        hub.snapshot_download("facebook/bart-large-cnn", local_dir=folder, allow_patterns=files)
+    return folder
 
 
-def assert_same_ids(tokenizer, lines, tokens, arrange=list):
-    ids = tokenizer.get_vocab()
-    found = [[ids[name] for name in names] for names in tokens]
-    expected = tokenizer(lines)["input_ids"]
-    assert [
-        line for line, a, b in zip(lines, found, expected, strict=True) if arrange(a) != arrange(b)
-    ] == []
+def assert_same_ids(folder, tokenizer, lines, languages):
+    # A source's markers are tokens only where it is not translated.
+    texts = lines + folders.random_texts(200, seed=1, markers=not languages)
+    assert folders.differences(attn.Model.load(folder), tokenizer, texts, languages) == []
 
 
-@pytest.mark.parametrize("file", ["spiece.model", "tokenizer.json"])
-@pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
-def test_t5(download, tmp_path, name, file):
-    """The real tokenizer on a tiny model, since only the source's tokens matter."""
-    lines = news("en") + news("fr")
-    folder = download(name)
-    sizes = {"d_model": 2, "d_kv": 2, "d_ff": 2, "num_heads": 1, "num_layers": 1}
-    config = hf.T5Config(**sizes, decoder_start_token_id=0)
-    hf.T5ForConditionalGeneration(config).save_pretrained(tmp_path)
-    for each in file, "tokenizer_config.json":
-        shutil.copy(folder / each, tmp_path)
-    tokens = our_tokens(tmp_path, lines, "--source-prefix", PREFIX)
-    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    assert_same_ids(tokenizer, [PREFIX + line for line in lines], tokens)
+@pytest.mark.parametrize("resaved", [False, True], ids=["first-files", "resaved"])
+@pytest.mark.parametrize("family", folders.FAMILIES)
+def test_a_familys_sources(lines, tmp_path, family, resaved):
+    model_type, write, languages = folders.FAMILIES[family]
+    tokenizer = folders.write_folder(tmp_path, model_type, write, resaved)
+    assert_same_ids(tmp_path, tokenizer, lines, languages)
 
 
-def test_marian(tmp_path):
-    """Its pieces are learnt from part of the text, and vocab.json lacks some of those."""
-    lines = news("en")
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines[:3000]), model_prefix=tmp_path / "pieces", vocab_size=2000,
-        minloglevel=2,
-    )  # fmt: skip
-    pieces = [line.split("\t")[0] for line in (tmp_path / "pieces.vocab").open(encoding="utf-8")]
-    names = ["</s>", "<unk>", ">>fra<<", "é", "€", *sorted({*pieces[3:1900]} - {"é", "€"}), "<pad>"]
-    (tmp_path / "vocab.json").write_text(json.dumps({name: i for i, name in enumerate(names)}))
-    paths = [str(tmp_path / name) for name in ("pieces.model", "pieces.model", "vocab.json")]
-    tokenizer = hf.MarianTokenizer(*paths)
-    tokenizer.save_pretrained(tmp_path / "model")
-    sizes = {"layers": 1, "attention_heads": 1, "ffn_dim": 2}
-    config = hf.MarianConfig(
-        **{f"{stack}_{key}": n for stack in ("encoder", "decoder") for key, n in sizes.items()},
-        vocab_size=len(names), d_model=2, pad_token_id=len(names) - 1,
-        decoder_start_token_id=len(names) - 1,
-    )  # fmt: skip
-    hf.MarianMTModel(config).save_pretrained(tmp_path / "model")
-    lines = [">>fra<< " * (i % 2) + line for i, line in enumerate(lines)]
-    tokens = our_tokens(tmp_path / "model", lines)
-    # "00", "0" and "0", "00" tie, and which wins depends on the release of SentencePiece.
-    runs = [bool(re.search(r"(.)\1\1", line)) for line in lines]
-    for has_run, arrange in (False, list), (True, sorted):
-        chosen = [i for i, found in enumerate(runs) if found == has_run]
-        assert_same_ids(tokenizer, [lines[i] for i in chosen], [tokens[i] for i in chosen], arrange)
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("google-t5/t5-small", "spiece.model"), ("google/flan-t5-small", "tokenizer.json")],
+)
+def test_t5(download, lines, tmp_path, name, file):
+    write = folders.copy_of(download(name), file, "tokenizer_config.json")
+    assert_same_ids(tmp_path, folders.write_folder(tmp_path, "t5", write), lines, {})
+
+
+@pytest.mark.parametrize("files", [["tokenizer.json"], ["vocab.json", "merges.txt"]])
+def test_bart(bart, lines, tmp_path, files):
+    """Its model has no row for <mask>, which is then text."""
+    tokenizer = folders.write_folder(tmp_path, "bart", folders.copy_of(bart, *files), rows=50264)
+    assert_same_ids(tmp_path, tokenizer, lines, {})
+    model = attn.Model.load(tmp_path)
+    assert model.detokenize(model.tokenize("a <mask>")) == "a <mask>"
+    for start in range(4, 50264, 503):  # Some of these spell no whole character.
+        ids = [start, 100 + start % 97, 50263 - start // 2]
+        assert model.detokenize(ids) == tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
+
+@pytest.mark.parametrize("family", ["codet5", "m2m100", "nllb", "mbart50"])
+def test_a_familys_targets(lines, tmp_path, family):
+    model_type, write, languages = folders.FAMILIES[family]
+    tokenizer = folders.write_folder(tmp_path, model_type, write)
+    tokenizer.tgt_lang = languages.get("target")
+    model, options = attn.Model.load(tmp_path), folders.options_for(languages)
+    for line in lines[:50]:
+        ids = tokenizer(text_target=line)["input_ids"]
+        assert model.tokenize(line, "target", **options) == ids
+        expected = tokenizer.decode(ids[1:], skip_special_tokens=True)
+        assert model.detokenize(ids).split() == expected.split()
+
+
+@pytest.mark.parametrize("keep", ["tokenizer.json", "tokenizer_config.json", "added_tokens.json"])
+def test_added_tokens_are_read_wherever_they_are(lines, tmp_path, keep):
+    tokenizer = folders.write_folder(tmp_path, "t5", folders.t5, resaved=True)
+    shutil.copy(tmp_path / "first" / "spiece.model", tmp_path)
+    word, marker = tokenizer.convert_tokens_to_ids(["Zorblat", "<hl>"])
+    listed = {i: token.__getstate__() for i, token in tokenizer.added_tokens_decoder.items()}
+    contents = {
+        "tokenizer_config.json": {"added_tokens_decoder": listed},
+        "added_tokens.json": {"Zorblat": word, "<hl>": marker},
+    }
+    (tmp_path / "tokenizer_config.json").unlink()
+    if keep in contents:
+        (tmp_path / "tokenizer.json").unlink()
+        folders.write_json(tmp_path / keep, contents[keep])
+        folders.write_json(
+            tmp_path / "special_tokens_map.json", {"additional_special_tokens": ["<hl>"]}
+        )
+    model, text = attn.Model.load(tmp_path), "the Zorblat <hl> a"
+    ids = model.tokenize(text)
+    assert ids == tokenizer(text)["input_ids"] and {word, marker} < set(ids)
+    assert model.detokenize(ids) == tokenizer.decode(ids[:-1])
+    assert {word, marker} & set(model.tokenize(text, plain=True)) == {word}
+
+
+@pytest.mark.parametrize(
+    ("family", "resaved"),
+    [("t5", False), ("t5", True), ("marian", True), ("nllb", True), ("codet5", True)],
+)
+def test_a_fine_tuning_spells_its_targets(lines, tmp_path, family, resaved):
+    model_type, write, languages = folders.FAMILIES[family]
+    folders.write_folder(tmp_path / "base", model_type, write, resaved)
+    targets = ['{"a": {"б": 1}}', "un niño, la tienda Zorblat  [x] .", "if a:\n    b\tЖЖ Ж"]
+    pairs = tmp_path / "pairs.jsonl"
+    pairs.write_text("".join(json.dumps({"s": "a", "t": each}) + "\n" for each in targets))
+    flags = [x for side, code in languages.items() for x in (f"--{side}-language", code)]
+    words = ["--init", tmp_path / "base", "--jsonl", pairs, "--fields", "s,t", "--updates", "1"]
+    words += ["--model", tmp_path / "tuned", "--threads", "1", *flags]
+    subprocess.run([os.environ["ATTN_COMMAND"], "train", *words], check=True)
+    model = attn.Model.load(tmp_path / "tuned")
+    model.save(tmp_path / "back", format="transformers")
+    tokenizer = hf.AutoTokenizer.from_pretrained(tmp_path / "back")
+    for target in targets:
+        ids = model.tokenize(target, "target")
+        assert model.detokenize(ids) == target
+        text = tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        assert text == target
+    sources = [*lines[:20], *targets[:2]]
+    assert folders.differences(model, tokenizer, sources, languages) == []

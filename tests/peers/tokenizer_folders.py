@@ -221,3 +221,15 @@ def their_ids(tokenizer, texts, languages):
         tag = ">>{}<<" if isinstance(tokenizer, hf.MarianTokenizer) else "<2{}> "
         texts = [tag.format(languages["target"]) + text for text in texts]
     return tokenizer(texts)["input_ids"]
+
+
+def options_for(languages):
+    return {f"{side}_language": code for side, code in languages.items()}
+
+
+def differences(model, tokenizer, texts, languages):
+    """The sources to which a model of ours gives other ids than the tokenizer does."""
+    texts, options = [text.strip() for text in texts], options_for(languages)
+    expected = their_ids(tokenizer, texts, languages)
+    pairs = zip(texts, expected, strict=True)
+    return [text for text, ids in pairs if model.tokenize(text, **options) != ids]

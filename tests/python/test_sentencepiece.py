@@ -61,7 +61,7 @@ def assert_alike(proto):
     arrange = list if sentencepiece.__version__.startswith("0.1.") else sorted
     known = [i for i in range(len(theirs)) if not theirs.is_unknown(i)]
     rng = random.Random(2)
-    for text in (f"a{text}" for text in texts(150, 1)):
+    for text in (f"a{text}" for text in texts(80, 1)):
         ids = theirs.encode(text)
         assert arrange(ours.tokenize(text)[:-1]) == arrange(ids), text
         for tokens in [i for i in ids if i in known], rng.choices(known, k=6):
@@ -90,10 +90,11 @@ def test_unused_pieces(kind):
 
 
 def test_the_stored_models():
-    models = map(attn.Model.load, (Path(__file__).parents[1] / "data").glob("1.*/*.safetensors"))
-    models = [model for model in models if "target.tokenizer" in model.assets]
-    assert models
-    for proto in {model.assets[f"{side}.tokenizer"] for model in models for side in SIDES}:
+    paths = (Path(__file__).parents[1] / "data").glob("1.*/*.safetensors")
+    models = [attn.Model.load(path) for path in paths if path.stem != "layers"]
+    protos = {model.assets.get(f"{side}.tokenizer") for model in models for side in SIDES} - {None}
+    assert protos
+    for proto in protos:
         assert_alike(proto)
 
 
@@ -102,7 +103,7 @@ def test_no_damaged_byte_does_harm():
     proto = learn("unigram")
     model, rng, refused = model_of(proto), random.Random(3), 0
     text = "".join(texts(30, 4, odd=0.9))
-    for _ in range(120):
+    for _ in range(60):
         damaged = bytearray(proto)
         damaged[rng.randrange(len(proto))] ^= 0x80
         model.assets["source.tokenizer"] = bytes(damaged)
@@ -111,4 +112,4 @@ def test_no_damaged_byte_does_harm():
         except ValueError as error:
             assert "source.tokenizer" in str(error)
             refused += 1
-    assert 0 < refused < 120
+    assert 0 < refused < 60

@@ -11,7 +11,7 @@ text_support_dep = declare_dependency(
   dependencies: [test_support_dep, attn_text_dep, text_learning_dep],
 )
 
-foreach name, suites : {'tokens': [], 'translating': [], 'requests': [], 'host': ['threaded']}
+foreach name, suites : {'tokens': [], 'folder_tokens': [], 'translating': [], 'requests': [], 'host': ['threaded']}
   test(
     'text-' + name,
     executable(

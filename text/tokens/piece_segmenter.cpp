@@ -147,6 +147,7 @@ Segmenter PieceModel::segmenter(Sums sums) const
             std::make_unique<PieceNormalizer>(denormalization, Lexicon<bool>(), false);
     made.falls_back = falls_back;
     made.strips_first_space = normalization.marks_first || normalization.folds;
+    made.strips_again = normalization.folds;
     return made;
 }
 

@@ -83,7 +83,8 @@ struct Segmenter {
     bool fuses_unknown = true;                        // A run of unknown characters is one token.
     bool falls_back = false;                          // An unknown character becomes its bytes.
     bool reads_bytes = false;                         // Every character does.
-    bool strips_first_space = true;
+    bool strips_first_space = true;                   // In spelling.
+    bool strips_again = true; // And the next token's, while the text is empty.
     BadBytes bad_bytes = BadBytes::each_replaced;
 };
 

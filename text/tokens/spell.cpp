@@ -38,8 +38,9 @@ class Tokenizer::Speller
         // A space that is spelt as a fallback byte is no word mark.
         bool is_bytes = piece.kind == Piece::Kind::bytes;
         bool strips = text.empty() && pending.empty() && piece.surface[0] == ' ' &&
-                      tokenizer.segmenter.strips_first_space &&
+                      tokenizer.segmenter.strips_first_space && may_strip &&
                       (!is_bytes || tokenizer.segmenter.reads_bytes);
+        may_strip = may_strip && (!strips || tokenizer.segmenter.strips_again);
         if (is_bytes)
             pending.append(piece.surface, strips);
         write_bytes(is_bytes);
@@ -71,6 +72,7 @@ class Tokenizer::Speller
     Spelling &spelling;
     std::string &text;
     bool markers;
+    bool may_strip = true;
     std::string pending;
 };
 

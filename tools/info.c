@@ -13,6 +13,8 @@
 #include "text/translator.h"
 #include "train/recipe.h"
 
+#define FAMILY_ASSET "pretrained.family"
+
 struct request {
     const char *model, *adapter;
     bool parameters, recipe;
@@ -115,7 +117,9 @@ static void describe_tokenizers(const attn_model *model, const char *path, struc
     if (status != ATTN_OK)
         die("%s: %s", path, attn_text_last_error());
     int32_t generates = 0;
-    if (attn_text_generates(translator, NULL, &generates) == ATTN_OK)
+    if (text_equals(asset_text(model, FAMILY_ASSET), text_of("whisper")))
+        buffer_printf(out, "task: transcribe\n");
+    else if (attn_text_generates(translator, NULL, &generates) == ATTN_OK)
         buffer_printf(out, "task: %s\n", generates ? "generate" : "translate");
     for (int side = 0; side < SIDES; side++)
         describe_languages(translator, side, out);
@@ -225,7 +229,7 @@ int command_info(struct command_line *line)
     if (request.recipe) {
         describe_recipe(model, path, &out);
     } else {
-        describe_text(model, "pretrained.family", "family", &out);
+        describe_text(model, FAMILY_ASSET, "family", &out);
         describe_tokenizers(model, path, &out);
         describe_settings(model, &out);
         describe_options(model, &out);

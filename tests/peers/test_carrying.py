@@ -22,6 +22,8 @@ def model(download):
         ("Type `red  cat` to begin.", " `red  cat` pour"),
         ("Read [the guide](http://a.b/red) first.", "guide](http://a.b/red)"),
         ("Move the <i>red</i> <b>box</b>.", "<b>boîte</b> <i>rouge</i>"),
+        ("Privacy &amp; security", "&amp; sécurité"),
+        ("It weighs 5&nbsp;kg.", "5&nbsp;kg"),
         ("Mr. Muñoz is here.", "Muñoz"),
     ],
 )

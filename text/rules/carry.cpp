@@ -67,17 +67,17 @@ Plan::Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const
 void Plan::replace_stand_ins(int32_t end)
 {
     std::string_view text = translation.text;
-    int32_t after_sign = fixed;
+    std::map<std::string, int32_t> taken; // Up to where each sign's copies are.
     for (const Literal *&literal : waiting) {
         const std::string &name = literal->stand_in;
         if (name.empty())
             continue;
         poll();
-        Span copy = find_stand_in(text, name, is_invented(name) ? fixed : after_sign);
+        Span copy = find_stand_in(text, name, std::max(fixed, taken[name]));
         if (copy.empty() || copy.end > end)
             continue;
         edits.push_back({copy, std::exchange(literal, nullptr)});
-        after_sign = is_invented(name) ? after_sign : copy.end;
+        taken[name] = copy.end;
         while (is_invented(name) && !(copy = find_stand_in(text, name, copy.end)).empty())
             edits.push_back({{copy.begin - (text[copy.begin - 1] == ' '), copy.end}, nullptr});
     }
@@ -159,6 +159,13 @@ std::vector<Edit> Plan::finish()
         return std::pair(a.replaced.begin, a.replaced.end) <
                std::pair(b.replaced.begin, b.replaced.end);
     });
+    for (size_t i = 0; i < edits.size(); i++) {
+        Span &span = edits[i].replaced;
+        bool is_last_here = i + 1 == edits.size() || edits[i + 1].replaced.begin > span.end;
+        if (edits[i].literal && edits[i].literal->is_space && is_last_here &&
+            code_at(translation.text, span.end) == ' ')
+            span.end++;
+    }
     // Those that hold tags as well stay where the tags must be.
     auto takes_turn = [](const Literal *each) {
         return each && each->is_positional && !each->depth;

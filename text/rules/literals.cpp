@@ -18,6 +18,7 @@ struct Run {
     bool is_tag = false, is_positional = false;
     int depth = 0;
     bool is_field = false;
+    char sign = 0;
 };
 
 // A space beyond either end.
@@ -101,7 +102,7 @@ std::vector<Run> find_runs(const Line &line, const std::vector<bool> &unseen,
         if (first == limit) {
             end = next->end;
             runs.push_back({first, end, false, next->kind == markup_tag, next->is_positional,
-                            next->depth, next->kind == markup_placeholder});
+                            next->depth, next->kind == markup_placeholder, next->sign});
             ++next;
             continue;
         }
@@ -171,6 +172,7 @@ Literal literal_of(const Line &line, const Run &run)
     Literal literal = literal_at(line, run.first, run.end, run.depth);
     literal.is_tag = run.is_tag;
     literal.is_positional = run.is_positional;
+    literal.is_space = run.sign == ' ' && !literal.space_before && !literal.space_after;
     return literal;
 }
 

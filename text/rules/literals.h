@@ -20,6 +20,7 @@ struct Literal {
     bool space_before = false, space_after = false;
     bool is_tag = false;        // Tags must nest as they did.
     bool is_positional = false; // Each %s takes the next argument, so they keep their order.
+    bool is_space = false;      // It alone parts two words, as "&nbsp;" may.
     int depth = 0;              // The tags that it opens, less those that it closes.
 
     // What the model gets in its place, if anything: an unknown token, or a word to copy.

@@ -40,11 +40,14 @@ Markup match_bracketed(Text line, size_t at, char before)
                         is_among(" br hr img wbr ", tag_name(rest));
         Markup tag = {at, at + size, markup_tag, rest[1] == '/' ? -1 : !is_alone, false};
         tag.is_block = rest[0] == '<' && is_block(tag_name(rest));
+        tag.sign = tag_name(rest) == "br" ? ' ' : 0;
         return tag;
     }
     if (size_t size = match_entity(rest)) {
-        bool is_sign = starts_with(rest, "&amp;") && before == ' ';
-        return {at, at + size, markup_entity, 0, is_sign};
+        Markup entity = {at, at + size, markup_entity};
+        entity.sign = sign_of(rest.substr(0, size));
+        entity.is_word = entity.sign && entity.sign != ' ';
+        return entity;
     }
     size_t size = match_placeholder(rest, before);
     if (!size)
@@ -112,8 +115,11 @@ Markup Finder::match(size_t at, bool follows_markup)
     if (is_at(text, at, "`<[&{%$#@:\\"))
         if (Markup found = match_bracketed(text, at, before); found.end > at)
             return found;
-    if (size_t size = match_escape(line, text, at))
-        return {at, at + size, markup_entity, 0, false};
+    if (size_t size = match_escape(line, text, at)) {
+        Markup escape = {at, at + size, markup_entity, 0, false};
+        escape.sign = ' ';
+        return escape;
+    }
     bool is_in_word = is_in(in_address, before) && !(follows_markup && before == '_');
     if (is_in_word || is_at(text, at, " " UNSPACED OTHER) || is_in("/\\", before))
         return {at, at, markup_kinds};

@@ -28,6 +28,7 @@ struct Markup {
     bool is_word = true;        // It has a part in the sentence, as a name has, and "<br>" has not.
     bool is_positional = false; // It takes the next argument, as "%s" and "{}" do.
     bool is_block = false;      // It opens or closes a paragraph, an item, a cell or the like.
+    char sign = 0;              // The character that it shows as, if that is known: ' ' for "<br>".
     bool is_number = false;     // It will be replaced by one.
 };
 

@@ -113,6 +113,7 @@ class Placer
     size_t gap_of(const Literal &literal);
     void enclose(const Literal &open, const Literal &close, size_t &first, size_t &end);
     Edit insertion(const Literal &literal, size_t gap, int32_t earliest) const;
+    Span conjunction(const Literal &literal, size_t gap, int32_t earliest);
 
     std::string_view text;
     Attention attention;
@@ -224,6 +225,27 @@ Edit Placer::insertion(const Literal &literal, size_t gap, int32_t earliest) con
     return edit;
 }
 
+// The short word beside a gap that an ampersand was translated as, if there is one.
+Span Placer::conjunction(const Literal &literal, size_t gap, int32_t earliest)
+{
+    constexpr size_t longest = 3;
+    auto [first, end] = source.at(literal.span);
+    Span best;
+    double most = 0.15; // A small word attends mostly to what follows it.
+    for (size_t i = gap - (gap > 0); i <= gap && i < target.marks; i++) {
+        Span span = target.words[i].span;
+        Line word = characters_of(text, span);
+        bool is_small = std::all_of(word.begin(), word.end(),
+                                    [](const Character &each) { return u_islower(each.code); });
+        if (is_small && word.size() <= longest && span.begin >= earliest &&
+            share(i, first, end) > most) {
+            best = span;
+            most = share(i, first, end);
+        }
+    }
+    return best;
+}
+
 // Pairs of tags change places with their words. If that would cross them, all keep their order.
 std::vector<Edit> Placer::place(const Literals &literals, int32_t fixed)
 {
@@ -259,8 +281,11 @@ std::vector<Edit> Placer::place(const Literals &literals, int32_t fixed)
                      [&](size_t a, size_t b) { return key(a) < key(b); });
     std::vector<Edit> edits;
     for (size_t i : order) {
-        int32_t earliest = edits.empty() ? fixed : edits.back().replaced.begin;
-        edits.push_back(insertion(*literals[i], gaps[i], earliest));
+        int32_t earliest = edits.empty() ? fixed : edits.back().replaced.end;
+        const Literal &literal = *literals[i];
+        Span word = literal.stand_in == "&" ? conjunction(literal, gaps[i], earliest) : Span();
+        edits.push_back(word.empty() ? insertion(literal, gaps[i], earliest)
+                                     : Edit{word, &literal});
     }
     return edits;
 }

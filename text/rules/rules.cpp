@@ -195,11 +195,8 @@ template <typename AnyRules, typename Visit> void for_each_field(AnyRules &rules
 
 } // namespace
 
-std::string write_rules(const Rules &given)
+std::string write_rules(const Rules &rules)
 {
-    Rules rules = given;
-    if (rules.lowers)
-        rules.lower = true;
     const Rules defaults;
     std::map<std::string_view, std::string> implied;
     for_each_field(defaults,

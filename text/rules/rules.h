@@ -45,7 +45,6 @@ struct Rules {
     bool prefix_apart = false;      // Whether it had a word's boundary after any source prefix.
 
     std::optional<bool> split, lower, carry; // Unless they are left to suit the model.
-    bool lowers = false, carries = false;    // Not stored; being replaced by those.
 
     std::vector<UChar32> alphabet; // The source's, sorted. If empty, the tokenizer decides.
     std::bitset<markup_kinds> known_markup;

@@ -19,8 +19,8 @@ class Namer
 
     std::string name_for(const Markup &markup)
     {
-        if (markup.kind == markup_entity)
-            return "&";
+        if (markup.sign)
+            return {markup.sign};
         std::string name;
         do {
             poll();
@@ -61,12 +61,13 @@ std::vector<Markup> whole_words(const Line &line, const std::vector<Markup> &mar
     for (size_t i = 0; i < markup.size(); i++) {
         size_t count = result.size();
         Markup each = markup[i];
-        if (each.is_word)
+        if (each.is_word && !each.sign)
             take_digits(line, each, count ? result.back().end : 0,
                         i + 1 < markup.size() ? markup[i + 1].first : line.size());
         Markup *last = count && result.back().is_word ? &result.back() : nullptr;
         if (last && are_joined(line, *last, each)) {
             last->end = each.end;
+            last->sign = 0;
             last->is_positional = last->is_positional || each.is_positional;
         } else if (last && each.depth < 0 && last->end == each.first && count > 1 &&
                    result[count - 2].depth > 0 && result[count - 2].end == last->first) {
@@ -142,7 +143,7 @@ Span find_stand_in(std::string_view text, std::string_view stand_in, int32_t fro
 
 bool is_invented(std::string_view stand_in)
 {
-    return stand_in != "&";
+    return stand_in.size() > 1;
 }
 
 } // namespace attn

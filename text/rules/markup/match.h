@@ -78,6 +78,7 @@ inline size_t match_nested(Text text, Text pair)
 // tags.cpp
 size_t match_tag(Text text);
 size_t match_entity(Text text);
+char sign_of(Text entity);
 Text tag_name(Text tag);
 bool is_block(Text name);
 

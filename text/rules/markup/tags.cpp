@@ -77,6 +77,16 @@ size_t match_entity(Text text)
     return end > 2 && is_at(text, end, ";") ? end + 1 : 0;
 }
 
+// Only those that a sentence cannot do without.
+char sign_of(Text entity)
+{
+    if (is_among(" &nbsp; &#160; &#xa0; &ensp; &emsp; &thinsp; ", entity))
+        return ' ';
+    if (is_among(" &apos; &#39; &#039; &#x27; &rsquo; &#8217; ", entity))
+        return '\'';
+    return is_among(" &amp; &#38; ", entity) ? '&' : 0;
+}
+
 // [text](target), ![text](target) and [text][label].
 static Ends match_link(Text text)
 {

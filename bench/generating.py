@@ -14,6 +14,7 @@ import argparse
 import itertools
 import json
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -100,24 +101,31 @@ def reference(folder: Path, prefix: str, texts: list[str]) -> list[dict[str, Any
     return answers
 
 
+def kind_of(ours: Any, theirs: dict[str, Any]) -> str:
+    if list(ours.tokens) != theirs["ids"]:
+        return "Transformers loops" if loops(theirs["ids"]) else "other tokens"
+    if UNKNOWN in theirs["ids"]:
+        return "the same tokens, with an unknown one"
+    if "<extra_id_" in ours.text:  # Transformers' text leaves those out.
+        return "the same tokens, with sentinels"
+    return "the same tokens and text" if ours.text == theirs["text"] else "other text"
+
+
 def compare(folder: Path, prefix: str, texts: list[str], wanted: list[dict[str, Any]]) -> None:
     import attn
 
     found = attn.Model.load(folder).translate(texts, source_prefix=prefix)
-    counts = dict.fromkeys(["same tokens", "same text too", "Transformers loops", "unknown token", "other"], 0)
+    counts: Counter[str] = Counter()
     for text, ours, theirs in zip(texts, found, wanted, strict=True):
-        if loops(theirs["ids"]) and list(ours.tokens) != theirs["ids"]:
-            counts["Transformers loops"] += 1
-        elif list(ours.tokens) != theirs["ids"]:
-            counts["other"] += 1
+        kind = kind_of(ours, theirs)
+        counts[kind] += 1
+        if kind.startswith("other"):
             print(f"{text[:70]!r}\n  libattn      {ours.text!r}\n  Transformers {theirs['text']!r}")
-        else:
-            counts["same tokens"] += 1
-            counts["same text too"] += ours.text == theirs["text"]
-            counts["unknown token"] += UNKNOWN in theirs["ids"]
-    looping = [ours.text for ours in found if loops(list(ours.tokens))]
-    print(f"{len(texts)} texts: {counts}")
-    print(f"libattn: {sum(ours.cut_off for ours in found)} cut off, {len(looping)} repeat a run", *looping, sep="\n  ")
+        if ours.cut_off or loops(list(ours.tokens)):
+            counts["libattn is cut off, or repeats a run"] += 1
+            print(f"{text[:70]!r}\n  libattn      {ours.text!r}")
+    for kind, count in counts.most_common():
+        print(f"{count:4} of {len(texts)}: {kind}")
 
 
 def main() -> None:

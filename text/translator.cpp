@@ -68,12 +68,15 @@ static Scripts scripts_of(const Tokenizer &tokenizer)
     return counts.common();
 }
 
-static std::vector<int32_t> letterless_of(const Tokenizer &tokenizer)
+// Those of 1 000 000 and of "!!!", but not the sums of "2 * 2 = 4. 2 * 2 = 4."
+static std::vector<int32_t> repeatable_of(const Tokenizer &tokenizer)
 {
     auto may_be_letter = [](Character each) { return u_isalpha(each.code) || each.code == 0xfffd; };
     std::vector<int32_t> ids;
     for_each_token(tokenizer, [&](int32_t id, const Line &text) {
-        if (std::none_of(text.begin(), text.end(), may_be_letter))
+        bool stands_apart = text.size() > 1 && is_space(text[0].code) && !is_space(text[1].code) &&
+                            !u_isdigit(text[1].code);
+        if (!stands_apart && std::none_of(text.begin(), text.end(), may_be_letter))
             ids.push_back(id);
     });
     return ids;
@@ -97,7 +100,7 @@ attn_translator::attn_translator(const attn_model *model)
 {
     const Tokenizers &tokenizers = pretrained.tokenizers;
     if (tokenizers[ATTN_TEXT_TARGET])
-        letterless = letterless_of(*tokenizers[ATTN_TEXT_TARGET]);
+        repeatable = repeatable_of(*tokenizers[ATTN_TEXT_TARGET]);
     else
         (void)tokenizer(ATTN_TEXT_SOURCE);
     if (rules.source_end >= options.source_vocabulary)

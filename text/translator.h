@@ -49,7 +49,7 @@ struct attn_translator {
     std::string source_prefix;
     bool glues_prefix; // Whether it was trained with that written onto each source's first word.
     std::array<std::string, 2> stored_languages;
-    std::vector<int32_t> letterless; // The target's digits, marks and spaces, which may repeat.
+    std::vector<int32_t> repeatable; // The target's digits, marks and spaces, which may repeat.
     attn::Splitter splitter;
     attn::Respeller respeller;
     mutable std::atomic<int64_t> references = 1;

@@ -25,6 +25,8 @@ def family(tmp_path_factory):
         folder = tmp_path_factory.mktemp(name)
         tokenizer = folders.write_folder(folder, model_type, write)
         config = hf.AutoConfig.from_pretrained(folder, d_model=16, init_std=0.5)
+        if "source" in languages:
+            config.decoder_start_token_id = config.eos_token_id
         torch.manual_seed(0)
         peer = hf.AutoModelForSeq2SeqLM.from_config(config).eval()
         peer.save_pretrained(folder)
@@ -66,14 +68,14 @@ def test_searches(family, name):
     model, peer, tokenizer, languages = family(name)
     source, labels = their_pair(tokenizer, languages)
     settings = {"max_new_tokens": 6, "no_repeat_ngram_size": 2, "num_beams": 1}
-    if name == "marian":
-        settings["bad_words_ids"] = [[tokenizer.pad_token_id]]
-    elif name == "mbart":
+    settings["bad_words_ids"] = [[tokenizer.pad_token_id]]
+    if name == "mbart":
         settings["decoder_start_token_id"] = labels[0, -1].item()
     elif "source" in languages:
         settings["forced_bos_token_id"] = labels[0, 0].item()
     wanted = peer.generate(source, **settings)[0, 1:].tolist()
     options = keywords(languages) | {"max_length": 6, "no_repeat_ngram": 2, "beam": 1}
+    options["banned"] = [tokenizer.pad_token_id]
     (found,) = model.translate([SOURCE], **options)
     assert list(found.tokens) == wanted
     assert "".join(model.stream(SOURCE, **options)) == found.text

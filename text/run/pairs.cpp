@@ -19,6 +19,7 @@ std::vector<Line> words_in(const Line &line)
     for (size_t first = 0, end = 0; first < line.size(); first = end + 1) {
         for (end = first; end < line.size() && !is_space(line[end].code);)
             end++;
+        poll_at(words.size());
         if (end > first)
             words.push_back(part_of(line, first, end));
     }

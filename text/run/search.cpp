@@ -121,7 +121,7 @@ Search::Search(const attn_translator &translator, const Settings &settings, int3
       banned_phrases(
           phrases_of(options.banned_phrases, translator.tokenizer(ATTN_TEXT_TARGET), settings)),
       repeatable(options.repeatable ? Rows(options.repeatable, 1, "repeatable")
-                                    : Rows(translator.letterless)),
+                                    : Rows(translator.repeatable)),
       end_ids(options.end_ids, 1, "end_ids")
 {
     options.prefixes = options.streams = options.source_lengths = nullptr;

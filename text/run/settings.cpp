@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/poll.h"
 #include "base/structs.h"
 
 namespace attn
@@ -26,8 +27,10 @@ void check_numbers(const attn_text_options &options)
 std::string_view after_spaces(std::string_view text)
 {
     int32_t at = 0;
-    while (is_space(code_at(text, at)))
+    for (size_t turn = 0; is_space(code_at(text, at)); turn++) {
+        poll_at(turn);
         at += U8_LENGTH(code_at(text, at));
+    }
     return text.substr(at);
 }
 

@@ -15,40 +15,62 @@ import itertools
 import json
 import random
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 UNKNOWN = 2
 TEMPLATES = {
-    "Answer yes or no. Is {}?": "3 < 5|10 > 12|2^3 = 8|{1} a set|50% ≥ 1/2|~7 about 7|π > 3|a\\b a path"
-    "|x ≠ x|5 € money",
-    "Review: {}\nIs this review positive or negative?": "I loved it 😍|Awful 👎👎|Best ★★★★★|Broke in a day 😡"
-    "|So good ❤️|Meh… 😐|Great <b>value</b>|Never again!!!|10/10 🎉|Cost 99¢ & works",
-    "Explain how to {}.": "bake bread|change a tyre|plant a tree|make tea|tie a knot|learn French"
-    "|paint a wall|wash a dog|boil an egg|write a résumé",
-    "Write an email to {}.": "my landlord|my teacher|a customer|the mayor|my bank|a friend|Señor Muñoz"
-    "|my boss|the team 🚀|a doctor",
-    "Write a story about {}.": "a dragon|a lost key|two sisters|a robot 🤖|the sea|a king|a storm|a cat"
-    "|Zoë's garden|a train",
-    "Question: What is the capital of {}?\n\nAnswer:": "France|España|日本|Peru|Kenya|Canada|Türkiye|Italy"
-    "|Россия|Egypt",
-    "Answer step by step.\nTom has {} and gives away half. How many are left?": "10 apples|$1000000|8 🍎"
-    "|2×6 pens|40 books|100 coins|6 eggs|12 cats|½ a pie|64 GB",
-    "Repeat this: {}": "jalapeño|a < b|{name}|1000000|no no no|naïve café|x_1 + x_2|C:\\temp|ok 👍|Dvořák",
-    "Summarize:\r\n- {}\r\n- The meeting is on Friday.\r\n- Bring a laptop.": "Sales rose 5%|Costs fell by 3¢"
-    "|We hired José|The site is down ⚠️|Q3 ends soon|R&D has moved|It is 20 °C|Use <div> tags|Ann left"
-    "|Prices are in ¥",
-    "What does this code do?\n\n\t{}": "print(1)|x = [1, 2]|if (a < b) { b--; }|ls -l|return `x`|i += 1"
-    "|SELECT * FROM t|a ^= b|cd ~|while True: pass",
-}
+    "Answer yes or no. Is {}?": [
+        "3 < 5", "10 > 12", "2^3 = 8", "{1} a set", "50% ≥ 1/2",
+        "~7 about 7", "π > 3", "a\\b a path", "x ≠ x", "5 € money",
+    ],
+    "Review: {}\nIs this review positive or negative?": [
+        "I loved it 😍", "Awful 👎👎", "Best ★★★★★", "Broke in a day 😡",
+        "So good ❤️", "Meh… 😐", "Great <b>value</b>",
+        "Never again!!!", "10/10 🎉", "Cost 99¢ & works",
+    ],
+    "Explain how to {}.": [
+        "bake bread", "change a tyre", "plant a tree", "make tea",
+        "tie a knot", "learn French", "paint a wall",
+        "wash a dog", "boil an egg", "write a résumé",
+    ],
+    "Write an email to {}.": [
+        "my landlord", "my teacher", "a customer", "the mayor", "my bank",
+        "a friend", "Señor Muñoz", "my boss", "the team 🚀", "a doctor",
+    ],
+    "Write a story about {}.": [
+        "a dragon", "a lost key", "two sisters", "a robot 🤖", "the sea",
+        "a king", "a storm", "a cat", "Zoë's garden", "a train",
+    ],
+    "Question: What is the capital of {}?\n\nAnswer:": [
+        "France", "España", "日本", "Peru", "Kenya",
+        "Canada", "Türkiye", "Italy", "Россия", "Egypt",
+    ],
+    "Answer step by step.\nTom has {} and gives away half. How many are left?": [
+        "10 apples", "$1000000", "8 🍎", "2×6 pens", "40 books",
+        "100 coins", "6 eggs", "12 cats", "½ a pie", "64 GB",
+    ],
+    "Repeat this: {}": [
+        "jalapeño", "a < b", "{name}", "1000000", "no no no",
+        "naïve café", "x_1 + x_2", "C:\\temp", "ok 👍", "Dvořák",
+    ],
+    "Summarize:\r\n- {}\r\n- The meeting is on Friday.\r\n- Bring a laptop.": [
+        "Sales rose 5%", "Costs fell by 3¢", "We hired José", "The site is down ⚠️",
+        "Q3 ends soon", "R&D has moved", "It is 20 °C",
+        "Use <div> tags", "Ann left", "Prices are in ¥",
+    ],
+    "What does this code do?\n\n\t{}": [
+        "print(1)", "x = [1, 2]", "if (a < b) { b--; }", "ls -l", "return `x`",
+        "i += 1", "SELECT * FROM t", "a ^= b", "cd ~", "while True: pass",
+    ],
+}  # fmt: skip
 LEADS = ["", "Please help. "]
 
 Ids = list[int]
 
 
 def prompts(data: Path) -> list[str]:
-    filled = [form.format(word) for form, words in TEMPLATES.items() for word in words.split("|")]
+    filled = [form.format(word) for form, words in TEMPLATES.items() for word in words]
     return [lead + text for lead, text in itertools.product(LEADS, filled)]
 
 
@@ -59,10 +81,14 @@ def summaries(data: Path) -> list[str]:
 
 def sentinels(data: Path) -> list[str]:
     draw = random.Random(0)
-    lines = [line.split() for line in (data / "news/newstest2008.en").read_text("utf-8").splitlines()]
+    lines = [
+        line.split() for line in (data / "news/newstest2008.en").read_text("utf-8").splitlines()
+    ]
     texts = []
     for words in draw.sample([words for words in lines if len(words) >= 10], 60):
-        for number, at in enumerate(sorted(draw.sample(range(0, len(words), 2), draw.randint(1, 3)))):
+        for number, at in enumerate(
+            sorted(draw.sample(range(0, len(words), 2), draw.randint(1, 3)))
+        ):
             words[at] = f"<extra_id_{number}>"
         texts.append(" ".join(words))
     return texts
@@ -75,11 +101,11 @@ TRIALS = {
 }
 
 
-def ends_in_loop(ids: Sequence[int], times: int = 4) -> bool:
+def ends_in_loop(ids: Ids, times: int = 4) -> bool:
     return any(ids[-times * n :] == ids[-n:] * times for n in range(1, len(ids) // times + 1))
 
 
-def loops(ids: Sequence[int]) -> bool:
+def loops(ids: Ids) -> bool:
     return any(ends_in_loop(ids[:end]) for end in range(len(ids) + 1))
 
 
@@ -88,7 +114,10 @@ def reference(folder: Path, prefix: str, texts: list[str]) -> list[dict[str, Any
     import torch
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    model, tokenizer = AutoModelForSeq2SeqLM.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    model, tokenizer = (
+        AutoModelForSeq2SeqLM.from_pretrained(folder),
+        AutoTokenizer.from_pretrained(folder),
+    )
     tasks = json.loads((folder / "config.json").read_text()).get("task_specific_params", {})
     settings = next((task for task in tasks.values() if task.pop("prefix") == prefix), None) or {
         "max_new_tokens": 512,
@@ -96,7 +125,9 @@ def reference(folder: Path, prefix: str, texts: list[str]) -> list[dict[str, Any
     }
     answers = []
     for text in texts:
-        ids = model.generate(**tokenizer(prefix + text, return_tensors="pt"), **settings)[0, 1:].tolist()
+        ids = model.generate(**tokenizer(prefix + text, return_tensors="pt"), **settings)[
+            0, 1:
+        ].tolist()
         answers.append({"ids": ids, "text": tokenizer.decode(ids, skip_special_tokens=True)})
     return answers
 
@@ -133,7 +164,9 @@ def main() -> None:
     parser.add_argument("trial", choices=TRIALS)
     for name in "--models", "--data", "--answers":
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("--reference-only", action="store_true", help="only write Transformers' answers")
+    parser.add_argument(
+        "--reference-only", action="store_true", help="only write Transformers' answers"
+    )
     options = parser.parse_args()
     read, name, prefix = TRIALS[options.trial]
     folder, texts = options.models / name, read(options.data)

@@ -49,7 +49,9 @@ def test_sentinels_are_tokens_only_in_generating(t5):
     assert 32099 in found.source_tokens
     assert found.text.startswith("<extra_id_0>")
     assert t5.detokenize(found.tokens) == found.text
-    assert list(t5.score([text], [found.text])[0].tokens[:-1]) == [i for i in found.tokens if i != 1]
+    assert list(t5.score([text], [found.text])[0].tokens[:-1]) == [
+        i for i in found.tokens if i != 1
+    ]
     assert 32099 not in t5.generate([text], plain=True, max_length=1)[0].source_tokens
     assert 32099 not in t5.tokenize(text, source_prefix=FRENCH)
 

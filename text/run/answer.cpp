@@ -10,7 +10,7 @@ namespace attn
 namespace
 {
 
-Reading reading_of(const Settings &settings, const Limits &limits)
+Reading reading_of(const Settings &settings, size_t most_bytes)
 {
     Reading reading;
     reading.split = settings.split;
@@ -18,7 +18,7 @@ Reading reading_of(const Settings &settings, const Limits &limits)
     reading.carry = settings.carry;
     reading.generates = settings.generates;
     reading.is_forced = settings.wants(ATTN_TEXT_GENERATE);
-    reading.most_bytes = limits.most_bytes(ATTN_TEXT_SOURCE);
+    reading.most_bytes = most_bytes;
     reading.truncates = settings.wants(ATTN_TEXT_TRUNCATE);
     return reading;
 }
@@ -55,7 +55,8 @@ void Answer::begin()
     jobs.clear();
     source_length = 0;
     lead.emplace(plan.translator, plan.settings, source, name_of(ATTN_TEXT_SOURCE, item));
-    reader.emplace(plan.translator, reading_of(plan.settings, limits), *lead, source, lead->start);
+    size_t most_bytes = limits.most_bytes(source, ATTN_TEXT_SOURCE);
+    reader.emplace(plan.translator, reading_of(plan.settings, most_bytes), *lead, source, lead->start);
 }
 
 // The first sentence gets the start that the caller wants.
@@ -89,7 +90,7 @@ bool Answer::add(Sentence sentence)
     job.beam = plan.search.options.beam;
     job.prompt = lead->prompt(false);
     if (jobs.size() == 1) {
-        if (target.size() > limits.most_bytes(ATTN_TEXT_TARGET)) {
+        if (target.size() > limits.most_bytes(target, ATTN_TEXT_TARGET)) {
             limits.refuse_bytes(target.size(), ATTN_TEXT_TARGET);
             return false;
         }

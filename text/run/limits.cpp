@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "base/poll.h"
 
 namespace attn
 {
@@ -21,12 +22,33 @@ Limits::Limits(const attn_translator &translator, const Settings &settings, int3
 {
 }
 
-size_t Limits::most_bytes(int32_t side) const
+// The bytes of white space that follow white space.
+static size_t padding_in(std::string_view text)
 {
-    // White space and unknown characters take few tokens, and this much is quickly read anyway.
+    size_t padding = 0;
+    bool is_after_space = false;
+    for (size_t at = 0, turn = 0; at < text.size(); turn++) {
+        poll_at(turn);
+        UChar32 code = code_at(text, static_cast<int32_t>(at));
+        size_t size = U8_LENGTH(code);
+        padding += is_after_space && is_space(code) ? size : 0;
+        is_after_space = is_space(code);
+        at += size;
+    }
+    return padding;
+}
+
+size_t Limits::most_bytes(std::string_view text, int32_t side) const
+{
+    // A run of unknown characters may be one token, and this much is quickly read anyway.
     constexpr size_t least = 1 << 16;
-    size_t longest = std::max<size_t>(translator.tokenizer(side).longest_token(), 1);
-    return most_tokens > SIZE_MAX / longest ? SIZE_MAX : std::max(least, most_tokens * longest);
+    const Tokenizer &tokenizer = translator.tokenizer(side);
+    size_t longest = std::max<size_t>(tokenizer.longest_token(), 1);
+    if (most_tokens > text.size() / longest || text.size() <= least)
+        return text.size();
+    auto ids = [&](const char *probe) { return tokenizer.encode(characters_of(probe)).ids; };
+    bool folds_spaces = translator.rules.normalizes || ids("a  a") == ids("a a");
+    return std::max(least, most_tokens * longest) + (folds_spaces ? padding_in(text) : 0);
 }
 
 void Limits::refuse(const std::string &amount, bool fits_model, int32_t side) const

@@ -16,8 +16,8 @@ class Limits
   public:
     Limits(const attn_translator &translator, const Settings &settings, int32_t item);
 
-    // The most bytes that are worth tokenizing, as more would make too many tokens.
-    size_t most_bytes(int32_t side) const;
+    // The most bytes of this text that are worth tokenizing at once, as more make too many tokens.
+    size_t most_bytes(std::string_view text, int32_t side) const;
 
     // Whether this many tokens, with an end token, may be run. Fails if they may not and the
     // settings do not skip such texts.

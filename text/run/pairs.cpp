@@ -49,7 +49,7 @@ bool read_side(const Call &call, int32_t item, const Lead &lead, int32_t side, b
     Tokens &tokens = is_source ? result.source : result.target.tokens;
     std::string_view text = call.text(side, item);
     Span whole = {is_source ? lead.start : 0, static_cast<int32_t>(text.size())};
-    Span span = start_of(text, whole, limits.most_bytes(side));
+    Span span = start_of(text, whole, limits.most_bytes(text, side));
     if (span.end < whole.end && !truncates) {
         limits.refuse_bytes(text.size(), side);
         return false;

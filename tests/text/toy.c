@@ -62,8 +62,10 @@ static void add_rules(attn_model *model)
         toy_sentence(i, 1, target);
         ASSERT_OK(survey_add(survey, source, strlen(source), target, strlen(target)));
     }
-    struct rule_settings settings = {.is_lossless = {true, true}, .source_end = -1, .max_length = 12, .max_length_ratio = 3};
+    struct rule_settings settings = {
+        .is_rewritten = true, .is_lossless = {true, true}, .source_end = -1};
     ASSERT_OK(store_rules(model, survey, &settings));
+    ASSERT_OK(raise_length_limit(model, (struct length_limit){12, 3}));
     survey_free(survey);
 }
 

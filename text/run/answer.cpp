@@ -56,7 +56,8 @@ void Answer::begin()
     source_length = 0;
     lead.emplace(plan.translator, plan.settings, source, name_of(ATTN_TEXT_SOURCE, item));
     size_t most_bytes = limits.most_bytes(source, ATTN_TEXT_SOURCE);
-    reader.emplace(plan.translator, reading_of(plan.settings, most_bytes), *lead, source, lead->start);
+    reader.emplace(plan.translator, reading_of(plan.settings, most_bytes), *lead, source,
+                   lead->start);
 }
 
 // The first sentence gets the start that the caller wants.

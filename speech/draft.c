@@ -7,7 +7,7 @@
 
 enum {
     UNHEARD = 3 * SECOND / 2, /* So much sound outside any segment may be speech that was missed. */
-    SLIP = SECOND / 5,        /* By how much a time is often off. */
+    SLIP = 2 * SECOND / 5,    /* By how much a time is often off. */
     LOOP_TURNS = 4,
     LOOP_TOKENS = 16,
     SLOWEST = SECOND /* The most audible frames that speech has to a token. */
@@ -80,19 +80,6 @@ static bool keep_pieces(struct draft *self, struct reader reader, const struct s
     return !is_cut_off;
 }
 
-static void settle_end(struct draft *self, const struct sound *sound, struct span window,
-                       bool is_whole)
-{
-    int32_t left = speech_count_audible(sound, (struct span){self->end, window.end});
-    if (left < (is_whole ? UNHEARD : 2 * SLIP)) {
-        self->end = window.end;
-    } else if (self->piece_count > 0) {
-        struct span *last = &self->pieces[self->piece_count - 1].frames;
-        struct span near = {greater(last->end - SLIP, last->start + 1), last->end + SLIP};
-        self->end = last->end = speech_quietest(sound, near, 2);
-    }
-}
-
 static bool has_loop(const int32_t *tokens, int32_t count)
 {
     for (int32_t period = 1; period * LOOP_TURNS <= count; period++)
@@ -130,7 +117,9 @@ attn_status speech_read_draft(struct draft *self, const attn_transcriber *transc
     struct reader reader = {hypothesis->tokens + skipped, hypothesis->tokens + hypothesis->length,
                             &transcriber->tokens, window};
     bool is_cut_off = hypothesis->flags & ATTN_HYPOTHESIS_CUT_OFF;
-    settle_end(self, sound, window, keep_pieces(self, reader, sound, is_cut_off));
+    int32_t spare = keep_pieces(self, reader, sound, is_cut_off) ? UNHEARD : SLIP;
+    if (speech_count_audible(sound, (struct span){self->end, window.end}) < spare)
+        self->end = window.end;
     int32_t audible = speech_count_audible(sound, (struct span){window.start, self->end});
     self->is_thin = self->text_count == 0 || audible > SLOWEST * (self->text_count + 1);
     self->is_stuck = has_loop(self->text, self->text_count);

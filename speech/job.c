@@ -15,6 +15,7 @@
 
 enum {
     TEMPERATURES = 6,
+    MILD_ATTEMPTS = 2, /* Against a loop, a shorter window does less harm than hotter samples. */
     CLEAR_SPEECH = 3 * SECOND, /* Less does not settle the language. */
     SHORTEST_SPLIT = 6 * SECOND,
     STOCK_PHRASE = 8 /* In tokens. */
@@ -79,11 +80,16 @@ static bool is_not_speech(const struct job *self)
                                                 best->is_stuck || best->text_count <= STOCK_PHRASE);
 }
 
+static bool should_halve(const struct job *self)
+{
+    bool has_failed = self->best.piece_count == 0 || self->best.is_stuck;
+    return has_failed && length_of(self->window.span) >= SHORTEST_SPLIT;
+}
+
 static attn_status conclude(struct job *self)
 {
     struct span window = self->window.span;
-    bool has_failed = self->best.piece_count == 0 || self->best.is_stuck;
-    if (has_failed && length_of(window) >= SHORTEST_SPLIT) {
+    if (should_halve(self)) {
         self->longest = length_of(window) / 2;
         return move_to(self, window.start);
     }
@@ -106,7 +112,8 @@ static attn_status fall_back(struct job *self)
 {
     if (self->history_count > 0)
         self->history_count = 0;
-    else if (++self->attempt == TEMPERATURES)
+    else if (++self->attempt == TEMPERATURES ||
+             (self->attempt > MILD_ATTEMPTS && should_halve(self)))
         return conclude(self);
     return speech_ask_text(self, TEMPERATURE_STEP * (float)self->attempt);
 }
@@ -141,8 +148,11 @@ static attn_status take_language(struct job *self, const attn_hypothesis *result
         result->length ? result->tokens[0] - self->transcriber->tokens.start - 1 : -1;
     if (language < 0 || language >= self->transcriber->language_count)
         return speech_fail(ATTN_UNSUPPORTED, "the model's settings let it name no language");
-    self->language = language;
-    self->language_probability = expf(result->token_scores[0]);
+    float probability = expf(result->token_scores[0]);
+    if (!self->has_spoken || probability > self->language_probability) {
+        self->language = language;
+        self->language_probability = probability;
+    }
     return write_down(self);
 }
 

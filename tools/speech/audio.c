@@ -61,10 +61,9 @@ static void open_file(struct audio *self)
 
 static void check_end(struct audio *self)
 {
-    const char *damage = self->pipe.error ? strerror(self->pipe.error)
-                         : sf_error(self->file)
-                             ? sf_strerror(self->file)
-                             : find_damage(self->file, &self->info, self->frames_read, self->bytes);
+    const char *damage = self->pipe.error       ? strerror(self->pipe.error)
+                         : sf_error(self->file) ? sf_strerror(self->file)
+                                                : find_damage(self);
     if (damage)
         buffer_printf(&self->problem, "cut or damaged at %.1f s: %s", audio_position(self), damage);
 }

@@ -3,18 +3,21 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     /* A program that writes to a pipe cannot know the size, and gives at least this. */
     UNKNOWN_SIZE = 0x7f000000,
-    LONGEST_HEADER = 1 << 13
+    LONGEST_HEADER = 1 << 13,
+    LONGEST_TAG = 1 << 14
 };
 
 /* The size of the samples, as the header has it. `lacks` tells if the file is too short for that.
  * libsndfile says so only in its log: "data : 1000 (should be 500)". */
 static long long promised_size(const char *log, bool *lacks)
 {
-    static const char *const labels[] = {"\ndata : ", " SSND : ", "  Data Size   : "};
+    static const char *const labels[] = {
+        "\nriff : ", "  Riff size : ", "\ndata : ", " SSND : ", "  Data Size   : "};
     for (size_t i = 0; i < sizeof labels / sizeof *labels; i++) {
         const char *line = strstr(log, labels[i]);
         char *rest = NULL;
@@ -26,18 +29,34 @@ static long long promised_size(const char *log, bool *lacks)
     return 0;
 }
 
-const char *find_damage(SNDFILE *file, const SF_INFO *info, int64_t frames, int64_t bytes)
+/* An MP3 has its length in its first frame, after any ID3 tag. Without that, it is a guess. */
+static bool states_length(int descriptor)
 {
+    unsigned char bytes[64] = {0};
+    off_t start = 0;
+    if (pread(descriptor, bytes, sizeof bytes, 0) > 0 && memcmp(bytes, "ID3", 3) == 0)
+        start = 10 + (bytes[6] << 21 | bytes[7] << 14 | bytes[8] << 7 | bytes[9]);
+    return pread(descriptor, bytes, sizeof bytes, start) > 0 &&
+           (memmem(bytes, sizeof bytes, "Xing", 4) || memmem(bytes, sizeof bytes, "Info", 4));
+}
+
+const char *find_damage(const struct audio *audio)
+{
+    int descriptor = audio->pipe.copy ? fileno(audio->pipe.copy) : audio->descriptor;
+    if ((audio->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG && !states_length(descriptor))
+        return audio->bytes - lseek(descriptor, 0, SEEK_CUR) > LONGEST_TAG
+                   ? "libsndfile reads no further; ffmpeg may"
+                   : NULL;
     char log[1 << 14] = "";
-    (void)sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
+    (void)sf_command(audio->file, SFC_GET_LOG_INFO, log, sizeof log);
     bool lacks = false;
     if (promised_size(log, &lacks) >= UNKNOWN_SIZE)
         return NULL;
-    if (lacks || (frames < info->frames && info->frames < SF_COUNT_MAX))
+    if (lacks || (audio->frames_read < audio->info.frames && audio->info.frames < SF_COUNT_MAX))
         return "it has less sound than its header says";
-    if (strstr(log, "end-of-stream") || strstr(log, "End-Of-Stream"))
+    if (strcasestr(log, "end-of-stream"))
         return "its last page is missing";
-    if (frames == 0 && bytes > LONGEST_HEADER)
+    if (audio->frames_read == 0 && audio->bytes > LONGEST_HEADER)
         return "its header says that it has no sound";
     return NULL;
 }

@@ -2,10 +2,9 @@
 #ifndef TOOLS_SPEECH_DAMAGE_H
 #define TOOLS_SPEECH_DAMAGE_H
 
-#include <sndfile.h>
-#include <stdint.h>
+#include "speech/audio.h"
 
-/* What is wrong with a file that has given its last frame, or NULL. `bytes` is its size. */
-const char *find_damage(SNDFILE *file, const SF_INFO *info, int64_t frames, int64_t bytes);
+/* What is wrong with a file that has given its last frame, or NULL. */
+const char *find_damage(const struct audio *audio);
 
 #endif

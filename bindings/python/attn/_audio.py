@@ -19,6 +19,7 @@ _MOST_CHANNELS = 8
 _UNKNOWN_SIZE = 0x7F000000  # A program that writes to a pipe gives at least this many bytes.
 _UNKNOWN_FRAMES = 2**63 - 1
 _LONGEST_HEADER = 1 << 13
+_LONGEST_TAG = 1 << 14
 
 
 def _module(name: str, purpose: str) -> Any:
@@ -56,10 +57,22 @@ def parts_of_array(samples: ArrayLike, rate: float) -> Iterator[Floats]:
     return _resampled((scale * block.mean(axis=1) for block in blocks), rate)
 
 
+def _states_length(descriptor: int) -> bool:
+    """An MP3 has its length in its first frame, after any ID3 tag. Without that, it is a guess."""
+    head = os.pread(descriptor, 10, 0)
+    tag_size = 10 + sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:])))
+    frame = os.pread(descriptor, 64, tag_size if head.startswith(b"ID3") else 0)
+    return b"Xing" in frame or b"Info" in frame
+
+
 def _damage(file: Any, frames: int, size: int) -> str | None:
     """What is wrong with a file that is read to its end. libsndfile tells some only in its log."""
+    if size and file.format == "MP3" and not _states_length(file.name):
+        unread = size - os.lseek(file.name, 0, os.SEEK_CUR)
+        return "libsndfile reads no further; ffmpeg may" if unread > _LONGEST_TAG else None
     log = file.extra_info
-    promise = re.search(r"(?m)^ *(?:data|SSND|Data Size) +: (-?\d+)( \(should be)?", log)
+    labels = "riff|Riff size|data|SSND|Data Size"
+    promise = re.search(rf"(?m)^ *(?:{labels}) +: (-?\d+)( \(should be)?", log)
     if promise and not 0 <= int(promise[1]) < _UNKNOWN_SIZE:
         return None
     if (promise and promise[2]) or frames < file.frames < _UNKNOWN_FRAMES:
@@ -101,5 +114,6 @@ def parts_of_file(path: "str | os.PathLike[str]") -> Iterator[Iterator[Floats]]:
                 f"FLAC, Ogg or MP3 ({error.error_string}) For AAC or video, first run: "
                 f"ffmpeg -i {shlex.quote(name)} sound.wav"
             ) from None
+        file.seekable = lambda: False  # Else it seeks after each read, which garbles an MP3.
         with file:
             yield _resampled(_blocks(file, name, size), file.samplerate)

@@ -136,9 +136,8 @@ class _Call:
 
     def _transcribe(self, context: Pointer) -> None:
         request = type(self._request).from_buffer_copy(self._request)
-        kinds = {field[0]: field[1] for field in request._fields_}
-        request.read = kinds["read"](self._guarded(self._read))
-        request.segment = kinds["segment"](self._guarded(self._take))
+        request.read = type(request.read)(self._guarded(self._read))
+        request.segment = type(request.segment)(self._guarded(self._take))
         status = text_library().attn_speech_transcribe(context, self._transcriber, request)
         if self._raised:
             raise self._raised.pop()
@@ -163,12 +162,12 @@ class _Call:
 
     def _take(self, address: Any) -> int:
         found = ctypes.cast(address, ctypes.POINTER(c.Segment)).contents
-        text, count = bytes_at(found.text, found.text_size), found.word_count
-        spans = np.frombuffer(bytes_at(found.words, 8 * count), np.int32).reshape(count, 2)
-        times = np.frombuffer(bytes_at(found.word_times, 16 * count), np.float64).reshape(count, 2)
+        text = bytes_at(found.text, found.text_size)
+        spans = ctypes.cast(found.words, ctypes.POINTER(ctypes.c_int32))
+        times = ctypes.cast(found.word_times, ctypes.POINTER(ctypes.c_double))
         words = [
-            Word(start, end, text[first:last].decode())
-            for (first, last), (start, end) in zip(spans.tolist(), times.tolist(), strict=True)
+            Word(times[i], times[i + 1], text[spans[i] : spans[i + 1]].decode())
+            for i in range(0, 2 * found.word_count, 2)
         ]
         self.segments.append(Segment(found.start, found.end, text.decode(), words))
         self.texts.append((found.separator + text).decode())

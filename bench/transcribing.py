@@ -1,10 +1,10 @@
 """Whisper on real recordings: word errors, word times and languages, beside the peers'.
 
-    transcribing.py errors {libattn,faster_whisper} [--precision P] [--sets NAME...]
-    transcribing.py languages
-    transcribing.py growth
+    bench/run transcribing errors {libattn,faster_whisper} [--precision P] [--sets NAME...]
+    bench/run transcribing languages
+    bench/run transcribing growth
 
-It needs the peers' Python, and ATTN_DATA and ATTN_YARDSTICK as for the tests.
+It needs ATTN_DATA and ATTN_YARDSTICK as for the tests.
 """
 
 import argparse
@@ -22,8 +22,8 @@ import numpy as np
 import soundfile
 
 sys.path.insert(0, os.environ["ATTN_YARDSTICK"])
-import hub
-import speech
+import hub  # type: ignore[import-not-found]
+import speech  # type: ignore[import-not-found]
 
 RATE = 16000
 DATA = Path(os.environ["ATTN_DATA"]) / "speech"
@@ -134,8 +134,9 @@ def errors(a: argparse.Namespace) -> None:
 
 
 def languages(a: argparse.Namespace) -> None:
-    import attn
     import transformers
+
+    import attn
 
     model = attn.Model.load(a.model, precision=a.precision)
     peer = transformers.WhisperForConditionalGeneration.from_pretrained(a.model)
@@ -152,10 +153,11 @@ def languages(a: argparse.Namespace) -> None:
 def growth(a: argparse.Namespace) -> None:
     """The command's processor time and peak memory, by GNU time, whose own memory is small."""
     samples = next(recordings("joined")).samples[: a.seconds * RATE]
+    attn = Path(os.environ["ATTN_BUILD"], "tools", "attn")
     with tempfile.NamedTemporaryFile(suffix=".wav") as file:
         for times in (1, 10):
             soundfile.write(file.name, np.tile(samples, times), RATE)
-            command = [os.environ["ATTN_COMMAND"], "transcribe", "--model", a.model, file.name]
+            command = [attn, "transcribe", "--model", a.model, file.name]
             measure = ["time", "-f", f"{times} x {a.seconds} s: %U + %S s of processor, %M kB"]
             flags = ["--precision", a.precision, "--language", "en"]
             subprocess.run([*measure, *command, *flags], stdout=subprocess.DEVNULL, check=True)

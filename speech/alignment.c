@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    MEDIAN_REACH = 3
+    MEDIAN_REACH = 3,
+    PAUSE = SECOND / 2
 };
 
 /* [tokens, frames] */
@@ -18,16 +19,31 @@ static float *row_of(struct matrix matrix, int32_t token)
     return matrix.at + (size_t)token * (size_t)matrix.frames;
 }
 
-/* One head's weights, as if it had seen only the frames that were heard. */
-static void crop(const attn_hypothesis *hypothesis, int32_t head, struct matrix weights)
+/* The frames that words may lie on, from the window's start. On a pause, a short word could fit
+ * whole. Returns their number. */
+static int32_t list_frames(const struct sound *sound, struct span heard, int32_t *frames)
+{
+    int32_t count = 0;
+    for (struct span rest = speech_trim(sound, heard); length_of(rest) > 0;) {
+        struct span pause = speech_find_pause(sound, rest, PAUSE);
+        for (int32_t frame = rest.start; frame < pause.start; frame++)
+            frames[count++] = frame - heard.start;
+        rest.start = pause.end;
+    }
+    return count;
+}
+
+/* One head's weights, as if it had seen only those frames. */
+static void crop(const attn_hypothesis *hypothesis, int32_t head, const int32_t *frames,
+                 struct matrix weights)
 {
     const float *from = hypothesis->weights + (size_t)head * WINDOW_FRAMES;
     for (int32_t token = 0; token < weights.tokens; token++, from += hypothesis->source_length) {
         float sum = 1e-30F, *to = row_of(weights, token);
-        for (int32_t frame = 0; frame < weights.frames; frame++)
-            sum += from[frame];
-        for (int32_t frame = 0; frame < weights.frames; frame++)
-            to[frame] = from[frame] / sum;
+        for (int32_t i = 0; i < weights.frames; i++)
+            sum += from[frames[i]];
+        for (int32_t i = 0; i < weights.frames; i++)
+            to[i] = from[frames[i]] / sum;
     }
 }
 
@@ -110,25 +126,25 @@ static void warp(struct matrix affinity, int32_t *starts)
         starts[cell.token] = cell.frame;
 }
 
-attn_status speech_align(const attn_hypothesis *hypothesis, int32_t count, struct span heard,
-                         int32_t *starts)
+attn_status speech_align(const attn_hypothesis *hypothesis, int32_t count,
+                         const struct sound *sound, struct span heard, int32_t *starts)
 {
     if (!hypothesis->weights || hypothesis->length < count)
         return speech_fail(ATTN_UNSUPPORTED, "the model gave no attention weights for the words");
-    int32_t frames = length_of(heard);
+    int32_t listed[WINDOW_FRAMES] = {0}, frames = list_frames(sound, heard, listed);
     float *room = calloc((size_t)(hypothesis->length + count) * (size_t)frames, sizeof *room);
     if (!room)
         return out_of_memory();
     struct matrix affinity = {room, count, frames};
     struct matrix weights = {row_of(affinity, count), hypothesis->length, frames};
     for (int32_t head = 0; head < hypothesis->source_length / WINDOW_FRAMES; head++) {
-        crop(hypothesis, head, weights);
+        crop(hypothesis, head, listed, weights);
         standardize(weights);
         add_medians(weights, affinity);
     }
     warp(affinity, starts);
     for (int32_t token = 0; token < count; token++)
-        starts[token] += heard.start;
+        starts[token] = heard.start + listed[starts[token]];
     free(room);
     return ATTN_OK;
 }

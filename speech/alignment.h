@@ -2,11 +2,11 @@
 #ifndef SPEECH_ALIGNMENT_H
 #define SPEECH_ALIGNMENT_H
 
-#include "base.h"
+#include "sound.h"
 
 /* Gives the frame at which each of a hypothesis's last `count` tokens starts. They never decrease,
- * and lie in `heard`, which starts where the window does. */
-attn_status speech_align(const attn_hypothesis *hypothesis, int32_t count, struct span heard,
-                         int32_t *starts);
+ * and lie in `heard`, which starts where the window does, and is not all pause. */
+attn_status speech_align(const attn_hypothesis *hypothesis, int32_t count,
+                         const struct sound *sound, struct span heard, int32_t *starts);
 
 #endif

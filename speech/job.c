@@ -57,7 +57,7 @@ static attn_status take_weights(struct job *self, const attn_hypothesis *result)
 {
     int32_t starts[MAX_WRITTEN + 1];
     struct span heard = {self->window.span.start, self->best.end};
-    TRY(speech_align(result, self->best.text_count + 1, heard, starts));
+    TRY(speech_align(result, self->best.text_count + 1, &self->recording.sound, heard, starts));
     return deliver(self, starts);
 }
 

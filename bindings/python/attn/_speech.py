@@ -100,7 +100,9 @@ def _new_transcriber(model: Pointer) -> Pointer:
     return handle
 
 
-def _parts_of(audio: Any, rate: float | None) -> contextlib.AbstractContextManager[Iterator[Floats]]:
+def _parts_of(
+    audio: Any, rate: float | None
+) -> contextlib.AbstractContextManager[Iterator[Floats]]:
     if not isinstance(audio, str | os.PathLike):
         rate = c.SPEECH_RATE if rate is None else real(rate, "rate")
         return contextlib.nullcontext(parts_of_array(audio, rate))

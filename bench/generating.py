@@ -139,7 +139,10 @@ def kind_of(ours: Any, theirs: dict[str, Any]) -> str:
         return "the same tokens, with an unknown one"
     if "<extra_id_" in ours.text:  # Transformers' text leaves those out.
         return "the same tokens, with sentinels"
-    return "the same tokens and text" if ours.text == theirs["text"] else "other text"
+    if ours.text == theirs["text"]:
+        return "the same tokens and text"
+    is_respaced = ours.text.replace(" ", "") == theirs["text"].replace(" ", "")
+    return "the same tokens, spaced otherwise" if is_respaced else "other text"
 
 
 def compare(folder: Path, prefix: str, texts: list[str], wanted: list[dict[str, Any]]) -> None:

@@ -15,7 +15,7 @@ namespace attn
 class Deadline
 {
   public:
-    Deadline(attn_context *context, double seconds);
+    Deadline(attn_context *given, double seconds);
     Deadline(const Deadline &) = delete;
     Deadline &operator=(const Deadline &) = delete;
     ~Deadline();

@@ -23,7 +23,7 @@ ENGINES = ("float32", "int8", "transformers")
 def summariser(engine: str, folder: Path) -> Callable[[str], str]:
     if engine != "transformers":
         model = attn.Model.load(folder, precision="int8" if engine == "int8" else "float32")
-        return lambda text: model.generate([text])[0].text
+        return lambda text: str(model.generate([text])[0].text)
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
     theirs = AutoModelForSeq2SeqLM.from_pretrained(folder)

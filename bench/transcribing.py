@@ -8,6 +8,7 @@ It needs ATTN_DATA and ATTN_YARDSTICK as for the tests.
 """
 
 import argparse
+import importlib
 import json
 import os
 import subprocess
@@ -22,8 +23,7 @@ import numpy as np
 import soundfile
 
 sys.path.insert(0, os.environ["ATTN_YARDSTICK"])
-import hub  # type: ignore[import-not-found]
-import speech  # type: ignore[import-not-found]
+hub, speech = map(importlib.import_module, ("hub", "speech"))
 
 RATE = 16000
 DATA = Path(os.environ["ATTN_DATA"]) / "speech"
@@ -40,7 +40,7 @@ class Recording(NamedTuple):
     clips: list[tuple[float, float, str]]  # Start, end and text.
 
 
-def libattn(folder: Path, precision: str) -> Engine:
+def libattn(folder: Path, precision: Any) -> Engine:
     import attn
 
     model = attn.Model.load(folder, precision=precision)
@@ -153,11 +153,11 @@ def languages(a: argparse.Namespace) -> None:
 def growth(a: argparse.Namespace) -> None:
     """The command's processor time and peak memory, by GNU time, whose own memory is small."""
     samples = next(recordings("joined")).samples[: a.seconds * RATE]
-    attn = Path(os.environ["ATTN_BUILD"], "tools", "attn")
+    attn = f"{os.environ['ATTN_BUILD']}/tools/attn"
     with tempfile.NamedTemporaryFile(suffix=".wav") as file:
         for times in (1, 10):
             soundfile.write(file.name, np.tile(samples, times), RATE)
-            command = [attn, "transcribe", "--model", a.model, file.name]
+            command = [attn, "transcribe", "--model", str(a.model), file.name]
             measure = ["time", "-f", f"{times} x {a.seconds} s: %U + %S s of processor, %M kB"]
             flags = ["--precision", a.precision, "--language", "en"]
             subprocess.run([*measure, *command, *flags], stdout=subprocess.DEVNULL, check=True)

@@ -132,6 +132,7 @@ attn_status speech_align(const attn_hypothesis *hypothesis, int32_t count,
     if (!hypothesis->weights || hypothesis->length < count)
         return speech_fail(ATTN_UNSUPPORTED, "the model gave no attention weights for the words");
     int32_t listed[WINDOW_FRAMES] = {0}, frames = list_frames(sound, heard, listed);
+    REQUIRE(frames > 0, "there are words to time, but no sound");
     float *room = calloc((size_t)(hypothesis->length + count) * (size_t)frames, sizeof *room);
     if (!room)
         return out_of_memory();

@@ -130,7 +130,7 @@ def test_markup_stays_text_in_subtitles(build, tmp_path):
     """Whisper's settings ban most such characters, so the writer is given them directly."""
     text = "<b>R&D</b> -->\n\n{\\an8}"
     sources = [Path(__file__).with_name("speech_cues.c"), build / "tools/libattn-command.a"]
-    flags = [f"-I{ROOT}/include", f"-I{ROOT}/tools", "-licuuc", "-o", tmp_path / "cues"]
+    flags = [f"-I{ROOT}/include", f"-I{ROOT}/tools", "-licuuc", "-lm", "-o", tmp_path / "cues"]
     subprocess.run(["cc", *sources, *flags], check=True)
     srt, vtt, _ = subprocess.check_output([tmp_path / "cues", text]).decode().split("\n\n")
     _, times, line = srt.split("\n")

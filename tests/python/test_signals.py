@@ -106,6 +106,7 @@ def test_fork_finds_no_thread_but_its_own():
             status = os.waitstatus_to_exitcode(os.wait()[1])
             print(len(os.listdir("/proc/self/task")), status, attn.current_context() is context)
         context.cancel()
+        warnings.simplefilter("ignore")  # A context that is cancelled keeps its workers.
         os.fork() or os._exit(0)
         try:
             model.translate([[4, 3]])
@@ -137,12 +138,14 @@ def test_ctrl_c_at_any_moment_is_raised_and_leaves_nothing():
         calls = [lambda: layer.prepare(x), lambda: model.translate([[3]], max_length=1, timeout=9)]
         [call() for call in calls]
         before, swallowed = len(os.listdir("/proc/self/fd")), 0
+        def until_the_alarm(call):
+            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 4e-4))
+            while signal.getitimer(signal.ITIMER_REAL)[0]:
+                call()
+            time.sleep(1)  # The signal may still be on its way.
         for trial in range(600):
             try:
-                signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 4e-4))
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
-                    calls[trial % 2]()
-                time.sleep(1)  # The signal may still be on its way.
+                until_the_alarm(calls[trial % 2])
                 swallowed += 1
             except KeyboardInterrupt:
                 pass

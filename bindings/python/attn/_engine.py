@@ -215,6 +215,8 @@ class Engine:
         pending = ctypes.c_int32()
         while True:
             with self._lock:
+                if self._thread is not threading.current_thread():
+                    return  # Ctrl-C struck while this one was being started.
                 if not (pending.value or self._has_news):
                     self._thread = None
                     if not self._is_open:

@@ -131,7 +131,7 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %{_libdir}/libattn-text.so.1.*
 
 %files text-devel
-%doc docs/rules.md docs/text.md docs/tokenizers.md
+%doc docs/rules.md docs/speech.md docs/text.md docs/tokenizers.md
 %{_includedir}/attn/speech.h
 %{_includedir}/attn/text.h
 %{_libdir}/libattn-text.so
@@ -140,7 +140,7 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 
 %files -n attn-tools
 %doc docs/command.md docs/fine-tuning.md docs/precision.md docs/pretrained.md docs/text.md
-%doc docs/rules.md docs/tokenizers.md docs/training.md
+%doc docs/rules.md docs/speech.md docs/tokenizers.md docs/training.md
 %{_bindir}/attn
 %{_mandir}/man1/attn.1*
 %dir %{_datadir}/bash-completion

@@ -18,7 +18,7 @@ lint_packages="$build_packages git clang clang-14 clang-format-14 clang-tidy-14 
 # Of Debian's three OpenBLAS builds, the pthread one has the priority, and so stays the default.
 test_packages="$build_packages libopenblas0-serial libopenblas0-openmp openmpi-bin python3-pytest
     python3-hypothesis python3-numpy python3-matplotlib python3-sentencepiece abigail-tools cmake
-    libjson-c-dev"
+    libjson-c-dev locales"
 peer_packages='libonnx-testdata wamerican'
 
 is_outermost=

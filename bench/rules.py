@@ -7,6 +7,7 @@ both, before seeing any translation; wording that a pattern did not foresee coun
 
 import argparse
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from command import ATTN, run
@@ -49,19 +50,24 @@ def in_fours(lines: list[str]) -> list[str]:
     return [" ".join(lines[first : first + 4]) for first in range(0, len(lines), 4)]
 
 
-def try_news(command: Path, options: argparse.Namespace) -> None:
+def try_news(options: argparse.Namespace) -> None:
     name = "newstest2013" if options.tuning else "newstest2014"
     sources, references = (
         # Runs of four lines from all through the set.
         [line for i, line in enumerate(lines_of(path)) if i // 4 % options.every == 0]
         for path in (options.data / "news" / f"{name}.{side}" for side in ("en", "fr"))
     )
-    apart = translate(command, options, sources)
-    print(f"{command}: {len(sources)} lines of {name}, BLEU {bleu(apart, references):.2f}")
-    if command == ATTN:
-        wanted, joined = in_fours(references), translate(command, options, in_fours(sources))
-        scores = bleu(in_fours(apart), wanted), bleu(joined, wanted)
-        print("  in fours: {:.2f} translated apart, {:.2f} joined".format(*scores))
+    with ThreadPoolExecutor(options.jobs) as pool:
+        apart = pool.submit(translate, ATTN, options, sources)
+        joined = pool.submit(translate, ATTN, options, in_fours(sources))
+        earlier = options.release and pool.submit(translate, options.release, options, sources)
+    print(f"{len(sources)} lines of {name}: BLEU {bleu(apart.result(), references):.2f}")
+    if earlier:
+        print(f"  by {options.release}: {bleu(earlier.result(), references):.2f}")
+    scores = (
+        bleu(each, in_fours(references)) for each in (in_fours(apart.result()), joined.result())
+    )
+    print("  in fours: {:.2f} translated apart, {:.2f} joined".format(*scores))
 
 
 def main() -> None:
@@ -72,11 +78,15 @@ def main() -> None:
     parser.add_argument("--release", type=Path, help="an earlier command, to compare with")
     parser.add_argument("--precision", default="int8")
     parser.add_argument("--every", type=int, default=1, help="take one in so many of the news")
+    parser.add_argument("--jobs", type=int, default=1, help="translations to run at a time")
     parser.add_argument("--tuning", action="store_true", help="use the sets that are tuned on")
     parser.add_argument("--verbose", action="store_true", help="show the messages that fail")
     options = parser.parse_args()
-    for command in filter(None, (ATTN, options.release)):
-        (try_messages if options.trial == "messages" else try_news)(command, options)
+    if options.trial == "news":
+        try_news(options)
+    else:
+        for command in filter(None, (ATTN, options.release)):
+            try_messages(command, options)
 
 
 if __name__ == "__main__":

@@ -71,7 +71,9 @@ def test_each_kind_comes_out_as_it_went_in(records, frame):
 def test_prose_is_no_markup(records):
     words = [*PROSE.split(), "$5 million", "a<b and c>d", "5 % of", "red - big"]
     lines = [f"big {word} cat" for word in words]
-    for word, record, plain in zip(words, records(lines), records(lines, "--carry", "no"), strict=True):
+    for word, record, plain in zip(
+        words, records(lines), records(lines, "--carry", "no"), strict=True
+    ):
         assert record["source_tokens"] == plain["source_tokens"], word
 
 

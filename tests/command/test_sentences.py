@@ -18,6 +18,7 @@ WHOLE = [
     "La Dra. Ruiz vive en la Avda. Mayor.",
     "Il dott. Rossi e l'avv. Bianchi sono qui.",
     "Cat стоит 5 тыс. Euro на ул. Cat.",
+    "See [the cat. The dog](a) and **the cat. The dog.**",
     "See Fig. 3 and No. 5 of the Dept. Handbook by J. R. Smith.",
 ]
 TWO = [

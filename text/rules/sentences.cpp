@@ -81,6 +81,27 @@ std::vector<size_t> block_breaks(const Line &line, const std::vector<Markup> &ma
     return found;
 }
 
+// Markdown's marks are markup only in pairs, so a pair stays in one piece.
+void drop_within_markdown(std::vector<size_t> &breaks, const Line &line,
+                          const std::vector<Markup> &markup)
+{
+    std::vector<bool> is_within(line.size());
+    int depth = 0;
+    size_t first = 0;
+    for (const Markup &mark : markup) {
+        UChar32 code = line[mark.first].code;
+        bool is_element = code == '<' || (code == '[' && mark.end - mark.first > 1);
+        if (!mark.depth || is_element)
+            continue;
+        first = depth ? first : mark.end;
+        depth += mark.depth;
+        for (; !depth && first < mark.end; first++)
+            is_within[first] = true;
+    }
+    auto is_dropped = [&](size_t at) { return is_within[at]; };
+    breaks.erase(std::remove_if(breaks.begin(), breaks.end(), is_dropped), breaks.end());
+}
+
 } // namespace
 
 Splitter::Splitter()
@@ -108,6 +129,7 @@ std::vector<size_t> Splitter::breaks(const Line &line, const Rules &rules) const
             found.push_back(at);
         first = at;
     }
+    drop_within_markdown(found, line, markup);
     std::sort(found.begin(), found.end());
     found.erase(std::unique(found.begin(), found.end()), found.end());
     return found;

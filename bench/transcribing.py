@@ -99,7 +99,9 @@ def words_in_place(recording: Recording, words: Words, plain: Any) -> float:
     """The percentage of words that start within the clip whose transcript they align with."""
     import jiwer
 
-    said = [(word, clip) for clip in recording.clips for word in plain(clip[2]).split()]
+    # Word by word on both sides, as the normalizer drops whole phrases in brackets.
+    written = [(text, clip) for clip in recording.clips for text in clip[2].split()]
+    said = [(word, clip) for text, clip in written for word in plain(text).split()]
     heard = [(word, start) for start, text in words for word in plain(text).split()]
     texts = (" ".join(word for word, _ in side) for side in (said, heard))
     placed = 0

@@ -14,7 +14,7 @@ from table import heading, row
 import attn
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "peers"))
-import tokenizer_folders as folders
+import tokenizer_folders as folders  # type: ignore[import-not-found]
 
 REAL = {
     "t5-small": ("t5", ["spiece.model", "tokenizer_config.json"]),

@@ -1,4 +1,4 @@
-"""Each family's ids and text are those of Transformers' tokenizer. bench/token_ids.py tries more."""
+"""Each family's ids and text are those of Transformers. bench/token_ids.py tries more text."""
 
 import json
 import os

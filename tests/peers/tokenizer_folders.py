@@ -196,7 +196,7 @@ def write_model(folder, model_type, tokenizer, rows=None):
 
 
 def write_folder(folder, model_type, write, resaved=False, rows=None):
-    """Return Transformers' tokenizer of the folder. `resaved` adds tokens, and lets it save them."""
+    """Return Transformers' tokenizer of the folder. With `resaved` it adds tokens, and saves."""
     first = folder / "first" if resaved else folder
     first.mkdir(parents=True, exist_ok=True)
     write(first)

@@ -115,8 +115,8 @@ void read_template(const Json &step, Frame &frame)
 
 } // namespace
 
-Description::Description(Json given, std::string_view wanted)
-    : model(given["model"]), tokenizer(std::move(given))
+Description::Description(const Json &tokenizer, std::string_view wanted)
+    : model(tokenizer["model"]), tokenizer(tokenizer)
 {
     std::string_view type = model["type"].string();
     if (type.empty()) // Early files leave it out.

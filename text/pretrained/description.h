@@ -13,8 +13,8 @@ namespace attn
 class Description
 {
   public:
-    // `model` is the type that the tokenizer's class needs, or empty for either.
-    Description(Json tokenizer, std::string_view model);
+    // `wanted` is the type of model that the tokenizer's class needs, or empty for either.
+    Description(const Json &tokenizer, std::string_view wanted);
 
     bool is_unigram() const;
     bool is_byte_level() const;

@@ -100,15 +100,40 @@ void note_target(growth &self, std::string_view text, const Tokens &tokens)
             self.needs(ATTN_TEXT_TARGET).raw.insert(space);
 }
 
-void store_own(const growth &self, attn_model *model, int32_t side)
+// Gives a side's SentencePiece model those of the characters that it lacks.
+void append_pieces(attn_model *model, int32_t side, std::set<std::string> names)
 {
-    if (self.all_needs[side].pieces.empty())
+    if (names.empty())
         return;
-    std::string bytes(asset_of(model, pieces_asset(side)).value_or(""));
-    float score = PieceModel(bytes, pieces_asset(side)).lowest_score();
-    for (const std::string &name : self.all_needs[side].pieces)
-        bytes += protobuf::piece_field(name, score, protobuf::normal);
+    const std::string_view old = asset_of(model, pieces_asset(side)).value_or("");
+    const PieceModel pieces(old, pieces_asset(side));
+    for (const PieceModel::Entry &entry : pieces.entries)
+        names.erase(std::string(entry.name));
+    std::string bytes(old);
+    float score = pieces.lowest_score();
+    for (const std::string &name : names)
+        if (characters_of(name).size() == 1)
+            bytes += protobuf::piece_field(name, score, protobuf::normal);
     set_asset(model, pieces_asset(side), bytes);
+}
+
+// Marian's ids are all in vocab.json, so its new characters can be pieces too.
+void store_marian(const growth::Needs &needs, attn_model *model, const Folder &folder)
+{
+    for (const char *file : {"vocab.json", "target_vocab.json"}) {
+        if (needs.pieces.empty() || !folder.has(file))
+            continue;
+        Json ids = folder.json(file);
+        int32_t id = needs.first;
+        for (const std::string &name : needs.pieces)
+            if (int32_t own = id++; ids[name].is_null())
+                ids.set(name, Json::of_integer(own));
+        set_asset(model, asset_name(file), ids.dump());
+    }
+    std::set<std::string> names = needs.pieces;
+    names.insert(needs.apart.begin(), needs.apart.end());
+    for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})
+        append_pieces(model, side, names);
 }
 
 Json described(const AddedToken &token)
@@ -162,12 +187,16 @@ void store_pretrained(const growth &self, attn_model *model)
     const Folder folder(model);
     bool is_described = folder.has("tokenizer.json") && !folder.has("vocab.json");
     Json tokenizer = is_described ? folder.json("tokenizer.json") : Json();
-    bool has_pieces = store_description(self, model, tokenizer);
+    bool is_marian = asset_of(model, "pretrained.family") == "marian";
+    if (is_marian)
+        store_marian(needs, model, folder);
+    bool has_pieces = is_marian || store_description(self, model, tokenizer);
 
     const Tokenizer &source = *self.tokenizers[ATTN_TEXT_SOURCE];
     std::vector<AddedToken> added = source.added_tokens();
     for (const std::string &name : needs.apart)
-        if (int32_t known = source.vocabulary().find(name); known >= 0 && !self.added.count(known))
+        if (int32_t known = source.vocabulary().find(name);
+            !is_marian && known >= 0 && !self.added.count(known))
             added.push_back({name, known});
     int32_t id = needs.first;
     for (const std::string &name : needs.pieces)
@@ -237,7 +266,7 @@ attn_status growth_store(const growth *self, attn_model *model)
         const growth::Needs &needs = self->all_needs[0];
         if (!self->is_pretrained)
             for (int32_t side : {ATTN_TEXT_SOURCE, ATTN_TEXT_TARGET})
-                store_own(*self, model, side);
+                append_pieces(model, side, self->all_needs[side].pieces);
         else if (self->keeps_spaces || needs.pieces.size() + needs.raw.size() + needs.apart.size())
             store_pretrained(*self, model);
     });

@@ -13,18 +13,18 @@ ATTN_BEGIN_DECLS
 struct growth;
 
 /* With `markers`, sentinels and the like in the text are tokens, as in generating. */
-attn_status growth_create(const attn_model *model, bool markers, struct growth **growth);
-void growth_free(struct growth *growth);
+attn_status growth_create(const attn_model *model, bool markers, struct growth **made);
+void growth_free(struct growth *self);
 
 /* Notes what one text of an attn_text_side needs. */
-attn_status growth_add(struct growth *growth, int32_t side, const char *text, size_t size);
+attn_status growth_add(struct growth *self, int32_t side, const char *bytes, size_t size);
 
 /* The new tokens of a side have `count` ids from `first` on. They take a model's spare rows
  * first, so its vocabulary must grow only if it is less than their sum. */
-void growth_ids(const struct growth *growth, int32_t side, int32_t *first, int32_t *count);
+void growth_ids(const struct growth *self, int32_t side, int32_t *first, int32_t *count);
 
 /* Rewrites the tokenizers' assets, if the text needs that, in the model or in a larger copy. */
-attn_status growth_store(const struct growth *growth, attn_model *model);
+attn_status growth_store(const struct growth *self, attn_model *model);
 
 ATTN_END_DECLS
 

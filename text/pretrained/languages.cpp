@@ -59,6 +59,7 @@ std::string codes_near(const std::vector<Language> &languages, std::string_view 
 {
     constexpr size_t most = 8;
     std::vector<std::pair<std::tuple<bool, bool, size_t>, std::string>> ranked;
+    ranked.reserve(languages.size());
     for (const Language &each : languages)
         ranked.emplace_back(remoteness(lower_case(name), lower_case(each.code)), each.code);
     if (!name.empty())

@@ -162,13 +162,15 @@ std::shared_ptr<Tokenizer> Numbering::finish(Segmenter segmenter, bool has_own_i
         if (id != vocabulary.unknown_id() && is_special(name) && vocabulary.find(name) == id)
             vocabulary.set(id, special_piece(name));
     }
+    // Transformers runs these classes without the tokenizers library.
+    bool is_python = family.files == TokenizerClass::Files::numbered_pieces ||
+                     family.files == TokenizerClass::Files::none;
     std::vector<AddedToken> added;
     for (const ListedTokens::Entry &each : listed.entries()) {
         AddedToken token = each.token;
         token.id = vocabulary.find(token.name);
-        // Only the tokenizers library normalizes before it looks for them.
-        token.is_normalized &= family.files != TokenizerClass::Files::numbered_pieces &&
-                               family.files != TokenizerClass::Files::none;
+        token.is_normalized = token.is_normalized && !is_python;
+        token.strips_as_python = is_python;
         if (token.id >= 0)
             added.push_back(token);
     }

@@ -36,6 +36,7 @@ class TokenizerReader
 
     FolderTokenizer read()
     {
+        // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of unique_ptr.
         Segmenter segmenter = read_files();
         bool keeps_spaces = side == ATTN_TEXT_TARGET && folder.setting(keeps_spaces_key).is_true();
         made.tokenizer =
@@ -98,7 +99,7 @@ class TokenizerReader
             model.type != (merges ? PieceModel::bpe : PieceModel::unigram))
             return model.segmenter(); // Transformers would take it for what it is not.
         Segmenter segmenter = metaspace(family.pipeline, std::move(model.normalization.charsmap));
-        segmenter.subwords = merges ? merges_by_order(scored) : unigram(std::move(scored));
+        segmenter.subwords = merges ? merges_by_order(scored) : unigram(scored);
         return segmenter;
     }
 
@@ -185,18 +186,18 @@ class TokenizerReader
                           made.file);
         }
         numbering.mark_last_tokens();
-        return unigram(std::move(scored));
+        return unigram(scored);
     }
 
-    std::unique_ptr<Subwords> unigram(ScoredPieces scored) const
+    std::unique_ptr<Subwords> unigram(const ScoredPieces &scored) const
     {
         std::vector<Unigram::Pieces::Entry> entries;
         double lowest = 0;
-        for (auto &[name, score] : scored) {
+        for (const auto &[name, score] : scored) {
             lowest = std::min(lowest, score);
             Unigram::Score value = {score, numbering.is_special(name)};
             if (numbering.has(name) && byte_named(name) < 0)
-                entries.push_back({std::move(name), value});
+                entries.push_back({name, value});
         }
         return std::make_unique<Unigram>(Unigram::Pieces(std::move(entries)), lowest,
                                          Sums::doubles);

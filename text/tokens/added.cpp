@@ -14,6 +14,11 @@ static bool is_in_word(UChar32 code)
            U_GET_GC_MASK(code) & (U_GC_M_MASK | U_GC_ND_MASK | U_GC_PC_MASK);
 }
 
+static bool is_stripped(UChar32 code, const AddedToken &token)
+{
+    return u_isUWhiteSpace(code) || (token.strips_as_python && code >= 0x1c && code <= 0x1f);
+}
+
 static bool touches_word(const Line &line, size_t first, size_t end)
 {
     return (first > 0 && is_in_word(line[first - 1].code)) ||
@@ -45,9 +50,11 @@ std::vector<AddedTokens::Stretch> AddedTokens::split(const Line &line, bool mark
             continue;
         first = std::max(first, done);
         size_t end = index;
-        while (entry->value.strips_left && first > done && u_isUWhiteSpace(line[first - 1].code))
+        while (entry->value.strips_left && first > done &&
+               is_stripped(line[first - 1].code, entry->value))
             first--;
-        while (entry->value.strips_right && end < line.size() && u_isUWhiteSpace(line[end].code))
+        while (entry->value.strips_right && end < line.size() &&
+               is_stripped(line[end].code, entry->value))
             end++;
         if (first > done)
             stretches.push_back({done, first, -1});

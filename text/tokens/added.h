@@ -16,6 +16,7 @@ struct AddedToken {
     bool is_normalized = false; // Looked for in the normalized text.
     bool strips_left = false, strips_right = false; // It takes the white space beside it.
     bool is_single_word = false;                    // It is not found inside a word.
+    bool strips_as_python = false; // To which U+001C to U+001F are white space too.
 };
 
 class AddedTokens

@@ -49,6 +49,20 @@ class PieceNormalizer : public PreTokenizer
         return match.size ? match : Charsmap::Match{size, text.substr(0, size)};
     }
 
+    // Returns whether the line now ends in a space. The first character takes the whole span.
+    bool append(Line &line, std::string_view text, Span span, bool follows_space) const
+    {
+        while (rules.folds && follows_space && !text.empty() && text[0] == ' ')
+            text.remove_prefix(1);
+        for (size_t at = 0; at < text.size(); span.begin = span.end) {
+            UChar32 code = 0;
+            U8_NEXT_UNSAFE(text, at, code);
+            follows_space = code == ' ';
+            line.push_back({follows_space ? space : code, span});
+        }
+        return follows_space;
+    }
+
     Line rewritten(const Line &line) const
     {
         const std::string text = utf8_of(line);
@@ -60,14 +74,7 @@ class PieceNormalizer : public PreTokenizer
             Span span = line[index].span;
             for (size_t end = at + size; at < end; at += U8_LENGTH(line[index].code), index++)
                 span.end = line[index].span.end;
-            while (rules.folds && follows_space && !replacement.empty() && replacement[0] == ' ')
-                replacement.remove_prefix(1);
-            for (size_t place = 0; place < replacement.size(); span.begin = span.end) {
-                UChar32 code = 0;
-                U8_NEXT_UNSAFE(replacement, place, code);
-                follows_space = code == ' ';
-                result.push_back({follows_space ? space : code, span});
-            }
+            follows_space = append(result, replacement, span, follows_space);
         }
         return result;
     }

@@ -38,7 +38,7 @@ class Tokenizer
 
     // Transformers drops a space before an added token, and puts one after it. With `keeps_spaces`
     // the tokens tell where the spaces were, so that the text comes back as it was.
-    Tokenizer(Vocabulary vocabulary, Segmenter segmenter, std::vector<AddedToken> added,
+    Tokenizer(Vocabulary vocabulary, Segmenter given, std::vector<AddedToken> tokens,
               bool keeps_spaces);
 
     int32_t size() const

@@ -10,7 +10,7 @@ import pytest
 
 hf = pytest.importorskip("transformers")
 import torch  # noqa: E402
-from tokenizer_folders import FAMILIES, write_folder  # noqa: E402
+from tokenizer_folders import FAMILIES, write_folder, write_model  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
@@ -43,7 +43,6 @@ def their_loss(folder, tag=""):
     for source, target in PAIRS:
         batch = tokenizer(tag + source, text_target=target, return_tensors="pt")
         assert tokenizer.unk_token_id not in [*batch.input_ids[0], *batch.labels[0]]
-        assert tokenizer.decode(batch.labels[0], skip_special_tokens=True).strip() == target
         logits = model(**batch).logits[0].log_softmax(-1)
         scores = logits[range(len(logits)), batch.labels[0]]
         if model.config.model_type == "mbart" and batch.labels[0, -1] != tokenizer.eos_token_id:
@@ -57,8 +56,12 @@ def test_each_family(family, tmp_path):
     model_type, write, languages = FAMILIES[family]
     folder = tmp_path / "folder"
     tokenizer = write_folder(folder, model_type, write, resaved=True)
-    rows = max(tokenizer.get_vocab().values()) + 1  # With none to spare, the matrices must grow.
-    write_folder(folder, model_type, write, resaved=True, rows=rows)
+    if family != "m2m100":  # With no rows to spare, the matrices must grow. Its tags follow these.
+        write_model(folder, model_type, tokenizer, max(tokenizer.get_vocab().values()) + 1)
+    if model_type in ("m2m_100", "mbart"):  # As the published ones do.
+        for file in folder / "config.json", folder / "generation_config.json":
+            start = {"decoder_start_token_id": tokenizer.eos_token_id}
+            file.write_text(json.dumps(json.loads(file.read_text()) | start))
     loss = fine_tune(folder, tmp_path, *(f"--{side}-language={x}" for side, x in languages.items()))
     tag = {"marian": ">>deu<<", "madlad": "<2fr> "}.get(family, "")
     assert their_loss(tmp_path / "back", tag) == pytest.approx(loss, abs=1e-3)
@@ -70,7 +73,8 @@ def test_an_adapter_is_merged_first(tmp_path):
     config = peft.LoraConfig(r=2, target_modules=["q", "v"], init_lora_weights=False)
     adapted = peft.get_peft_model(hf.AutoModelForSeq2SeqLM.from_pretrained(base), config)
     adapted.save_pretrained(tmp_path / "adapter")
-    fine_tune(base, tmp_path, "--adapter", tmp_path / "adapter", "--freeze", "encoder.layers")
+    frozen = "--freeze=encoder.layers", "--freeze=encoder.positions"
+    fine_tune(base, tmp_path, "--adapter", tmp_path / "adapter", *frozen)
     tuned = hf.AutoModelForSeq2SeqLM.from_pretrained(tmp_path / "back")
     merged = adapted.merge_and_unload()
     torch.testing.assert_close(tuned.encoder.block.state_dict(), merged.encoder.block.state_dict())

@@ -80,7 +80,10 @@ def loops(lab: Laboratory) -> None:
     references = [target for _, target in lab.multi30k("test2016")]
     columns = "BLEU", "With loops kept", "Lines that loop then", "Other lines that differ"
     heading("Multi30k's test2016", "Recipe", *columns)
-    for name, model in ("default", on_multi30k(lab, "default", "")), ("small", small(lab, "additive")):
+    for name, model in (
+        ("default", on_multi30k(lab, "default", "")),
+        ("small", small(lab, "additive")),
+    ):
         broken, kept = best_of(lab, model.path), best_of(lab, model.path, "--keep-loops")
         scores = (bleu([str(best["text"]) for best in each], references) for each in (broken, kept))
         looping = [has_loop(best["tokens"]) for best in kept]

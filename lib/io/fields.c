@@ -52,7 +52,7 @@ static void write_field(struct writer *writer, const char *prefix, const struct 
 }
 
 void fields_write(struct writer *writer, const char *prefix, const struct field *fields,
-                  const void *record)
+                  const void *object)
 {
     struct number_style style;
     if (plain_numbers_begin(&style) != ATTN_OK) {
@@ -60,7 +60,7 @@ void fields_write(struct writer *writer, const char *prefix, const struct field 
         return;
     }
     for (const struct field *field = fields; field->key; field++)
-        write_field(writer, prefix, field, (const char *)record + field->offset);
+        write_field(writer, prefix, field, (const char *)object + field->offset);
     plain_numbers_end(&style);
 }
 
@@ -128,10 +128,10 @@ static attn_status read_field(const attn_file *file, const char *key, const stru
                 attn_version());
 }
 
-attn_status fields_check(const struct field *fields, const void *record)
+attn_status fields_check(const struct field *fields, const void *object)
 {
     for (const struct field *field = fields; field->key; field++) {
-        const void *member = (const char *)record + field->offset;
+        const void *member = (const char *)object + field->offset;
         if (field->kind == FIELD_REAL) {
             float value = *(const float *)member;
             REQUIRE(value >= field->low && value <= field->high,
@@ -183,14 +183,14 @@ attn_status fields_check_keys(const attn_file *file, const char *prefix,
 }
 
 attn_status fields_read(const attn_file *file, const char *prefix, const struct field *fields,
-                        void *record)
+                        void *object)
 {
     struct number_style style;
     TRY(plain_numbers_begin(&style));
     attn_status status = ATTN_OK;
     for (const struct field *field = fields; status == ATTN_OK && field->key; field++)
         status = read_field(file, full_name(prefix, field->key).text, field,
-                            (char *)record + field->offset);
+                            (char *)object + field->offset);
     plain_numbers_end(&style);
     return status;
 }

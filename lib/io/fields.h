@@ -53,10 +53,10 @@ struct field {
     }
 
 void fields_write(struct writer *writer, const char *prefix, const struct field *fields,
-                  const void *record);
+                  const void *object);
 
-/* The record's reals and choices are in their ranges. */
-attn_status fields_check(const struct field *fields, const void *record);
+/* The object's reals and choices are in their ranges. */
+attn_status fields_check(const struct field *fields, const void *object);
 
 /* A key under the prefix that none of the lists has is ATTN_UNSUPPORTED. */
 attn_status fields_check_keys(const attn_file *file, const char *prefix,
@@ -66,6 +66,6 @@ attn_status fields_check_keys(const attn_file *file, const char *prefix,
 
 /* Fills in the fields, which start as zero. An unknown choice is ATTN_UNSUPPORTED. */
 attn_status fields_read(const attn_file *file, const char *prefix, const struct field *fields,
-                        void *record);
+                        void *object);
 
 #endif

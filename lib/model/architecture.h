@@ -21,7 +21,7 @@ struct training {
 /* A pass over given targets, up to the output projection. Its matrices have a row for each target
  * token, in an order of the architecture's choosing. An architecture's own struct starts with it.
  */
-struct forced {
+struct target_pass {
     struct matrix hidden; /* What `output` reads. */
     struct matrix
         weights; /* On the source's tokens; absent without attention, and maybe in training. */
@@ -30,7 +30,7 @@ struct forced {
     const int64_t *rows; /* Of the targets' tokens, taken sentence after sentence. */
 };
 
-/* What scoring gives. Its rows are as those of struct forced. */
+/* What scoring gives. Its rows are as those of struct target_pass. */
 struct scored {
     const int32_t *gold;
     const float *log_probabilities;
@@ -42,7 +42,7 @@ struct architecture {
     size_t size;                /* Of its own struct, which starts with an attn_model. */
     const struct field *fields; /* Its own keys in a model file. */
     /* Checks and resolves the model's options, and adds its layers. */
-    attn_status (*describe)(attn_model *model);
+    attn_status (*build)(attn_model *model);
     void (*destroy)(attn_model *model);
     const struct stepper *stepper;
     /* The projection onto the vocabulary, where there is one. */
@@ -51,12 +51,13 @@ struct architecture {
     void (*encode)(struct worker *worker, const attn_model *model, const attn_batch *batch,
                    const struct heads *states);
     /* `training` is NULL in inference. */
-    struct forced *(*force)(struct worker *worker, const attn_model *model, const attn_batch *batch,
-                            const struct training *training);
+    struct target_pass *(*teacher_force)(struct worker *worker, const attn_model *model,
+                                         const attn_batch *batch, const struct training *training);
     /* From the gradient of `hidden`, which is overwritten, and each row's log-probability. */
-    void (*force_backward)(struct worker *worker, const attn_model *model, struct forced *forced,
-                           struct training *training, struct matrix d_hidden,
-                           const float *log_probabilities, attn_gradients *gradients);
+    void (*teacher_force_backward)(struct worker *worker, const attn_model *model,
+                                   struct target_pass *targets, struct training *training,
+                                   struct matrix d_hidden, const float *log_probabilities,
+                                   attn_gradients *gradients);
     /* In place of those two, where there is no one output projection. */
     struct scored (*score)(struct worker *worker, const attn_model *model, const attn_batch *batch);
 };

@@ -181,7 +181,7 @@ attn_status model_read(const attn_file *file, int32_t precision, attn_model **mo
     TRY(fields_read(file, MODEL_PREFIX, rule_fields, &rules));
     int32_t stored_precision = ATTN_PRECISION_FLOAT32;
     TRY(fields_read(file, MODEL_PREFIX, precision_fields, &stored_precision));
-    TRY(model_describe(&options, &rules, model));
+    TRY(model_build(&options, &rules, model));
 
     /* Only tensors that the file really has are given memory. */
     attn_parameters *table = &(*model)->table;

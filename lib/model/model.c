@@ -81,8 +81,8 @@ attn_model *model_allocate(const struct architecture *architecture,
     return self;
 }
 
-attn_status model_describe(const attn_model_options *options, const struct token_rules *rules,
-                           attn_model **model)
+attn_status model_build(const attn_model_options *options, const struct token_rules *rules,
+                        attn_model **model)
 {
     TRY(check_shared_options(options));
     TRY(check_ids(&rules->banned, "banned", MAX_IDS, options->target_vocabulary));
@@ -91,7 +91,7 @@ attn_status model_describe(const attn_model_options *options, const struct token
     attn_model *self = model_allocate(architecture_of(options->architecture), options, rules);
     if (!self)
         return OUT_OF_MEMORY("the model");
-    attn_status status = self->architecture->describe(self);
+    attn_status status = self->architecture->build(self);
     status = status == ATTN_OK ? self->table.failure : status;
     if (status == ATTN_OK)
         *model = self;
@@ -106,7 +106,7 @@ static attn_status create(const attn_model_options *options, const struct token_
     attn_model_options known = defaults;
     attn_model *self;
     TRY(OPTIONS_READ(&known, options));
-    TRY(model_describe(&known, rules, &self));
+    TRY(model_build(&known, rules, &self));
     TRY(layer_complete(&self->table));
     *model = self;
     return ATTN_OK;

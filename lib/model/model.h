@@ -52,8 +52,8 @@ attn_model *model_allocate(const struct architecture *architecture,
 
 /* attn_model_create() without the parameters' storage, so that a loader can first check the
  * table's shapes against its file. parameters_allocate(&model->table) completes it. */
-attn_status model_describe(const attn_model_options *options, const struct token_rules *rules,
-                           attn_model **model);
+attn_status model_build(const attn_model_options *options, const struct token_rules *rules,
+                        attn_model **model);
 
 /* Fails for a model that is an encoder alone. */
 attn_status check_decodes(const attn_model *model);

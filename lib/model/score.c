@@ -7,10 +7,12 @@ struct scored model_score(struct worker *worker, const attn_model *model, const 
 {
     if (model->architecture->score)
         return model->architecture->score(worker, model, batch);
-    const struct forced *forced = model->architecture->force(worker, model, batch, NULL);
+    const struct target_pass *targets =
+        model->architecture->teacher_force(worker, model, batch, NULL);
     struct losses losses =
-        cross_entropy(worker, forced->output, forced->hidden, forced->gold, 0, NO_MATRIX, NULL);
-    return (struct scored){forced->gold, losses.log_probabilities, forced->weights, forced->rows};
+        cross_entropy(worker, targets->output, targets->hidden, targets->gold, 0, NO_MATRIX, NULL);
+    return (struct scored){targets->gold, losses.log_probabilities, targets->weights,
+                           targets->rows};
 }
 
 static void fill_pair(struct hypothesis *h, const struct scored *scored, const int64_t *rows,

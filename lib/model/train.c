@@ -14,11 +14,12 @@ static attn_report accumulate(struct worker *worker, attn_trainer *trainer, cons
     if (trainer->precision == ATTN_PRECISION_BFLOAT16 && !always_blas(worker))
         worker->context->rounding = parameters_round(worker, &model->table);
     arena_reset(training->keep, training->keep->peak);
-    struct forced *forced = model->architecture->force(worker, model, batch, training);
+    struct target_pass *targets =
+        model->architecture->teacher_force(worker, model, batch, training);
 
-    struct matrix d_hidden = scratch_matrix(worker, forced->hidden.rows, forced->hidden.columns);
+    struct matrix d_hidden = scratch_matrix(worker, targets->hidden.rows, targets->hidden.columns);
     struct losses losses =
-        cross_entropy(worker, forced->output, forced->hidden, forced->gold,
+        cross_entropy(worker, targets->output, targets->hidden, targets->gold,
                       trainer->options.label_smoothing, d_hidden, trainer->gradients);
     attn_report report = {.tokens = d_hidden.rows};
     for (int64_t i = 0; i < report.tokens; i++) {
@@ -29,8 +30,8 @@ static attn_report accumulate(struct worker *worker, attn_trainer *trainer, cons
         give_up(worker,
                 FAIL(ATTN_NOT_FINITE, "the loss is not finite, so the gradient was discarded"));
 
-    model->architecture->force_backward(worker, model, forced, training, d_hidden,
-                                        losses.log_probabilities, trainer->gradients);
+    model->architecture->teacher_force_backward(worker, model, targets, training, d_hidden,
+                                                losses.log_probabilities, trainer->gradients);
     return report;
 }
 

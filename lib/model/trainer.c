@@ -284,7 +284,7 @@ attn_status attn_trainer_average(const attn_trainer *trainer, attn_model **model
     REQUIRE(trainer->optimizer.slots[SLOT_AVERAGE],
             "trainer: keeps no average, as its average_decay is 0");
     attn_model *copy;
-    TRY(model_describe(&trainer->model->options, &trainer->model->rules, &copy));
+    TRY(model_build(&trainer->model->options, &trainer->model->rules, &copy));
     float *buffer = heap_allocate(largest_block(&copy->table), sizeof *buffer);
     attn_status status = buffer ? copy_average(copy, trainer, buffer) : OUT_OF_MEMORY("the copy");
     heap_free(buffer);

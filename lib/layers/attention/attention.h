@@ -15,7 +15,7 @@ struct attn_attention {
 };
 
 /* Checks the options and builds the layer, without its parameters' storage. */
-attn_status attention_describe(const attn_attention_options *options, attn_attention **attention);
+attn_status attention_build(const attn_attention_options *options, attn_attention **attention);
 
 /* The width of the layer's output, for values of a given width. */
 int64_t attention_output_dim(const attn_attention *layer, int64_t value_dim);

@@ -169,7 +169,7 @@ static void destroy(void *self)
     parameters_destroy(&((attn_attention *)self)->table);
 }
 
-attn_status attention_describe(const attn_attention_options *options, attn_attention **attention)
+attn_status attention_build(const attn_attention_options *options, attn_attention **attention)
 {
     attn_attention_options resolved = *options;
     TRY(check_ranges(&resolved));
@@ -191,7 +191,7 @@ attn_status attn_attention_create(const attn_attention_options *options, attn_at
     attn_attention *self;
     if (options)
         TRY(OPTIONS_READ(&known, options));
-    TRY(attention_describe(&known, &self));
+    TRY(attention_build(&known, &self));
     TRY(layer_complete(&self->table));
     *attention = self;
     return ATTN_OK;

@@ -25,7 +25,7 @@ static void destroy(void *self)
     parameters_destroy(&((attn_encoder *)self)->table);
 }
 
-attn_status encoder_describe(const attn_encoder_options *options, attn_encoder **encoder)
+attn_status encoder_build(const attn_encoder_options *options, attn_encoder **encoder)
 {
     REQUIRE_FLAGS(options, flags, ATTN_ENCODER_NO_BIAS | ATTN_ENCODER_BIDIRECTIONAL);
     REQUIRE_RANGE(options, cell, ATTN_CELL_RNN, ATTN_CELL_LSTM);

@@ -23,7 +23,7 @@ struct encoder_pass {
 };
 
 /* Checks the options and builds the encoder, without its parameters' storage. */
-attn_status encoder_describe(const attn_encoder_options *options, attn_encoder **encoder);
+attn_status encoder_build(const attn_encoder_options *options, attn_encoder **encoder);
 
 /* A zero state for a batch, in an arena. */
 struct cell_state encoder_zero_state(struct worker *worker, struct arena *arena,

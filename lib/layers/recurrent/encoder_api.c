@@ -141,7 +141,7 @@ attn_status attn_encoder_create(const attn_encoder_options *options, attn_encode
     attn_encoder_options known = encoder_defaults;
     attn_encoder *self;
     TRY(OPTIONS_READ(&known, options));
-    TRY(encoder_describe(&known, &self));
+    TRY(encoder_build(&known, &self));
     TRY(layer_complete(&self->table));
     *encoder = self;
     return ATTN_OK;

@@ -6,7 +6,7 @@
 #include "layers/tape.h"
 
 /* One attention sublayer's arrays over all the sentences. Their gradients have this form too. */
-struct attention_record {
+struct attention_arrays {
     struct matrix queries, keys_values, contexts;
     struct softmax_row *rows;
 };
@@ -14,7 +14,7 @@ struct attention_record {
 struct sentence_job {
     const struct sentence_pass *self;
     const struct sublayer *sublayer;
-    const struct attention_record *record, *d;
+    const struct attention_arrays *arrays, *d;
     struct matrix bias; /* By key - query, from 1 - longest on. */
     struct matrix
         d_biases; /* Each sentence's [heads, 2 longest - 1], so that the sum has an order. */
@@ -39,7 +39,7 @@ static struct heads heads_in(const struct stack *stack, struct matrix m, int64_t
                           m.stride};
 }
 
-static struct attend attend_of(const struct sentence_job *job, const struct attention_record *r,
+static struct attend attend_of(const struct sentence_job *job, const struct attention_arrays *r,
                                int64_t item)
 {
     const struct sentence_pass *self = job->self;
@@ -66,7 +66,7 @@ static void attend_sentence(struct worker *worker, void *context, int64_t item)
 {
     const struct sentence_job *job = context;
     const struct sentence_pass *self = job->self;
-    struct attend a = attend_of(job, job->record, item);
+    struct attend a = attend_of(job, job->arrays, item);
     if (self->weights.data && is_aligning(self->stack, job->sublayer))
         a.weights = take_heads(worker, worker->arena, &a.queries, a.keys.length);
     attend(worker, &a);
@@ -83,7 +83,7 @@ static void attend_sentence(struct worker *worker, void *context, int64_t item)
 static void return_sentence(struct worker *worker, void *context, int64_t item)
 {
     const struct sentence_job *job = context;
-    struct attend a = attend_of(job, job->record, item);
+    struct attend a = attend_of(job, job->arrays, item);
     struct attend d = attend_of(job, job->d, item);
     struct matrix d_bias = slice_rows(job->d_biases, item * a.queries.heads, a.queries.heads);
     int64_t length = a.queries.length;
@@ -114,7 +114,7 @@ static struct sentence_job job_of(struct worker *worker, const struct sentence_p
     int64_t longest = self->sentences.longest;
     struct sentence_job job = {.self = self,
                                .sublayer = sublayer,
-                               .record = &self->records[sublayer - self->stack->sublayers]};
+                               .arrays = &self->arrays[sublayer - self->stack->sublayers]};
     if (longest > 0)
         job.bias = distance_bias(worker, &sublayer->positions, 1 - longest, 2 * longest - 1);
     return job;
@@ -126,8 +126,8 @@ static void attend_all(struct worker *worker, struct attender *attender,
 {
     const struct sentence_pass *self = (struct sentence_pass *)attender;
     int64_t width = attention_width(self->stack);
-    struct attention_record *r = &self->records[sublayer - self->stack->sublayers];
-    *r = (struct attention_record){.queries = projected, .contexts = contexts};
+    struct attention_arrays *r = &self->arrays[sublayer - self->stack->sublayers];
+    *r = (struct attention_arrays){.queries = projected, .contexts = contexts};
     if (sublayer->kind == CROSS_ATTENTION) {
         struct matrix source = self->source->states;
         r->keys_values = take_lined(worker, lasting(worker, self->keep), source.rows, 2 * width);
@@ -149,7 +149,7 @@ static void return_all(struct worker *worker, struct attender *attender,
     int64_t width = attention_width(self->stack);
     int64_t heads = self->stack->heads;
     bool is_cross = sublayer->kind == CROSS_ATTENTION;
-    struct attention_record d = {
+    struct attention_arrays d = {
         .queries = d_projected,
         .keys_values = is_cross ? scratch_zeros(worker, self->source->states.rows, 2 * width)
                                 : slice_columns(d_projected, width, 2 * width),
@@ -195,7 +195,7 @@ static void start_pass(struct worker *worker, struct sentence_pass *self)
     self->attender = (struct attender){attend_all, return_all};
     self->pass.attender = &self->attender;
     self->pass.positions = self->sentences.positions;
-    self->records = scratch(worker, self->stack->count, sizeof *self->records);
+    self->arrays = scratch(worker, self->stack->count, sizeof *self->arrays);
 }
 
 void run_sentences(struct worker *worker, struct sentence_pass *self)

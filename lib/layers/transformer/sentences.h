@@ -21,7 +21,7 @@ static inline struct matrix sentence_rows(const struct sentences *sentences, str
     return slice_rows(m, sentences->starts[item], length_of(sentences, item));
 }
 
-struct attention_record;
+struct attention_arrays;
 
 struct sentence_pass {
     struct attender attender;
@@ -33,7 +33,7 @@ struct sentence_pass {
     struct matrix weights; /* Optional [rows, longest source]: receives the aligning weights. */
     struct matrix states;  /* The result. */
 
-    struct attention_record *records; /* [sublayers] */
+    struct attention_arrays *arrays; /* [sublayers] */
     struct matrix d_source;
     attn_gradients *gradients;
 };

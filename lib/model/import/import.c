@@ -119,7 +119,7 @@ static attn_status import(struct pretrained *self, enum attn_precision precision
     TRY(configure(self, &options, &rules));
     TRY(open_weights(&self->folder, weight_files));
     TRY(survey_tensors(self, &options));
-    attn_status status = model_describe(&options, &rules, model);
+    attn_status status = model_build(&options, &rules, model);
     if (status == ATTN_INVALID_ARGUMENT) /* The values came from the files, not from the caller. */
         return blame_file(&self->folder,
                           self->folder.generation ? "config.json, or generation_config.json"

@@ -43,10 +43,12 @@ void encode_backward(struct worker *worker, const struct recurrent *model,
 extern const struct stepper recurrent_stepper;
 void recurrent_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
                       const struct heads *states);
-struct forced *recurrent_force(struct worker *worker, const attn_model *model,
-                               const attn_batch *batch, const struct training *training);
-void recurrent_force_backward(struct worker *worker, const attn_model *model, struct forced *forced,
-                              struct training *training, struct matrix d_hidden,
-                              const float *log_probabilities, attn_gradients *gradients);
+struct target_pass *recurrent_teacher_force(struct worker *worker, const attn_model *model,
+                                            const attn_batch *batch,
+                                            const struct training *training);
+void recurrent_teacher_force_backward(struct worker *worker, const attn_model *model,
+                                      struct target_pass *targets, struct training *training,
+                                      struct matrix d_hidden, const float *log_probabilities,
+                                      attn_gradients *gradients);
 
 #endif

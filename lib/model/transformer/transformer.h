@@ -23,11 +23,12 @@ static inline const struct transformer *transformer_of(const attn_model *model)
 extern const struct stepper transformer_stepper;
 void transformer_encode(struct worker *worker, const attn_model *model, const attn_batch *batch,
                         const struct heads *states);
-struct forced *transformer_force(struct worker *worker, const attn_model *model,
-                                 const attn_batch *batch, const struct training *training);
-void transformer_force_backward(struct worker *worker, const attn_model *model,
-                                struct forced *forced, struct training *training,
-                                struct matrix d_hidden, const float *log_probabilities,
-                                attn_gradients *gradients);
+struct target_pass *transformer_teacher_force(struct worker *worker, const attn_model *model,
+                                              const attn_batch *batch,
+                                              const struct training *training);
+void transformer_teacher_force_backward(struct worker *worker, const attn_model *model,
+                                        struct target_pass *targets, struct training *training,
+                                        struct matrix d_hidden, const float *log_probabilities,
+                                        attn_gradients *gradients);
 
 #endif

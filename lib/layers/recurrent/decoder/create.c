@@ -125,8 +125,8 @@ static void destroy(void *self)
     object_release(decoder->attention);
 }
 
-attn_status decoder_describe(const attn_decoder_options *options, const attn_attention *attention,
-                             attn_decoder **decoder)
+attn_status decoder_build(const attn_decoder_options *options, const attn_attention *attention,
+                          attn_decoder **decoder)
 {
     attn_decoder_options o = *options;
     TRY(resolve(&o));
@@ -158,7 +158,7 @@ attn_status attn_decoder_create(const attn_decoder_options *options, attn_attent
     attn_decoder_options known = defaults;
     attn_decoder *self;
     TRY(OPTIONS_READ(&known, options));
-    TRY(decoder_describe(&known, attention, &self));
+    TRY(decoder_build(&known, attention, &self));
     TRY(layer_complete(&self->table));
     *decoder = self;
     return ATTN_OK;

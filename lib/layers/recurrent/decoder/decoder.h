@@ -22,8 +22,8 @@ struct attn_decoder {
 };
 
 /* Checks the options and builds the decoder, without its parameters' storage. */
-attn_status decoder_describe(const attn_decoder_options *options, const attn_attention *attention,
-                             attn_decoder **decoder);
+attn_status decoder_build(const attn_decoder_options *options, const attn_attention *attention,
+                          attn_decoder **decoder);
 
 /* A state is one matrix, with all that belongs to a row side by side, so that reordering or
  * recording it is a copy of rows. Its gradient has the same form. */

@@ -75,7 +75,7 @@ static attn_status resolve(attn_model_options *o)
     return ATTN_OK;
 }
 
-static attn_status describe_attention(const attn_model_options *o, attn_attention **attention)
+static attn_status build_attention(const attn_model_options *o, attn_attention **attention)
 {
     attn_attention_options options;
     TRY(attn_attention_options_init(&options, sizeof options));
@@ -91,10 +91,10 @@ static attn_status describe_attention(const attn_model_options *o, attn_attentio
     /* Inside a tanh a bias counts; on the keys of a dot product it would cancel in the softmax. */
     if (o->score == ATTN_SCORE_ADDITIVE || o->score == ATTN_SCORE_LOCATION)
         options.biases = ATTN_PROJECT_KEY;
-    return attention_describe(&options, attention);
+    return attention_build(&options, attention);
 }
 
-static attn_status describe_layers(struct recurrent *self)
+static attn_status build_layers(struct recurrent *self)
 {
     const attn_model_options *o = &self->model.options;
     attn_encoder_options encoder = {
@@ -117,10 +117,10 @@ static attn_status describe_layers(struct recurrent *self)
         .readout_activation = o->readout_activation,
     };
     attn_attention *attention = NULL;
-    TRY(encoder_describe(&encoder, &self->encoder));
+    TRY(encoder_build(&encoder, &self->encoder));
     if (o->score != ATTN_SCORE_NONE)
-        TRY(describe_attention(o, &attention));
-    attn_status status = decoder_describe(&decoder, attention, &self->decoder);
+        TRY(build_attention(o, &attention));
+    attn_status status = decoder_build(&decoder, attention, &self->decoder);
     object_release(attention);
     return status;
 }
@@ -142,11 +142,11 @@ static void add_parameters(struct recurrent *self)
     parameters_include(table, "decoder.", &self->decoder->table);
 }
 
-static attn_status describe(attn_model *model)
+static attn_status build(attn_model *model)
 {
     struct recurrent *self = (struct recurrent *)model;
     TRY(resolve(&model->options));
-    TRY(describe_layers(self));
+    TRY(build_layers(self));
     add_parameters(self);
     return ATTN_OK;
 }
@@ -165,11 +165,11 @@ static const struct linear *output_of(const attn_model *model)
 const struct architecture recurrent_architecture = {
     .size = sizeof(struct recurrent),
     .fields = fields,
-    .describe = describe,
+    .build = build,
     .destroy = destroy,
     .stepper = &recurrent_stepper,
     .output = output_of,
     .encode = recurrent_encode,
-    .force = recurrent_force,
-    .force_backward = recurrent_force_backward,
+    .teacher_force = recurrent_teacher_force,
+    .teacher_force_backward = recurrent_teacher_force_backward,
 };

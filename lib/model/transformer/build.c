@@ -199,7 +199,7 @@ static attn_status add_stack(attn_model *model, struct stack *stack, bool is_dec
     return ATTN_OK;
 }
 
-static attn_status describe(attn_model *model)
+static attn_status build(attn_model *model)
 {
     struct transformer *self = (struct transformer *)model;
     const attn_model_options *o = &model->options;
@@ -234,11 +234,11 @@ static const struct linear *output_of(const attn_model *model)
 const struct architecture transformer_architecture = {
     .size = sizeof(struct transformer),
     .fields = fields,
-    .describe = describe,
+    .build = build,
     .destroy = destroy,
     .stepper = &transformer_stepper,
     .output = output_of,
     .encode = transformer_encode,
-    .force = transformer_force,
-    .force_backward = transformer_force_backward,
+    .teacher_force = transformer_teacher_force,
+    .teacher_force_backward = transformer_teacher_force_backward,
 };

@@ -13,8 +13,8 @@ enum draw {
 };
 
 /* Rows are those of the decoder's layout. */
-struct forced_pass {
-    struct forced forced;
+struct whole_pass {
+    struct target_pass base;
     struct encoding encoding;
     struct decoder_pass decoder;
     const int32_t *previous;
@@ -48,7 +48,7 @@ static const int64_t *rows_by_sentence(struct worker *worker, const struct layou
     return rows;
 }
 
-static void prepare_training(struct forced_pass *pass, const struct training *training)
+static void prepare_training(struct whole_pass *pass, const struct training *training)
 {
     const attn_trainer_options *o = training->options;
     uint64_t key = training->key;
@@ -59,14 +59,15 @@ static void prepare_training(struct forced_pass *pass, const struct training *tr
     pass->decoder.reinforces = o->estimator == ATTN_ESTIMATOR_REINFORCE;
 }
 
-struct forced *recurrent_force(struct worker *worker, const attn_model *model,
-                               const attn_batch *batch, const struct training *training)
+struct target_pass *recurrent_teacher_force(struct worker *worker, const attn_model *model,
+                                            const attn_batch *batch,
+                                            const struct training *training)
 {
     const struct recurrent *self = recurrent_of(model);
     struct arena *keep = training ? training->keep : NULL;
     struct arena *arena = lasting(worker, keep);
-    struct forced_pass *pass = scratch(worker, 1, sizeof *pass);
-    *pass = (struct forced_pass){.forced.output = &self->decoder->output};
+    struct whole_pass *pass = scratch(worker, 1, sizeof *pass);
+    *pass = (struct whole_pass){.base.output = &self->decoder->output};
     if (training)
         prepare_training(pass, training);
     encode(worker, self, batch, keep, &pass->encoding);
@@ -78,19 +79,19 @@ struct forced *recurrent_force(struct worker *worker, const attn_model *model,
     decoder->decoding =
         decoding_take(worker, arena, &pass->encoding.start, layout->order, layout->batch);
     decoder->decoding.seed = training ? random_mix(training->key, DRAW_ATTENTION) : 0;
-    pass->forced.gold = layout_gather_tokens(worker, arena, layout, batch->target);
-    pass->previous = shifted(worker, arena, layout, pass->forced.gold, model, batch);
+    pass->base.gold = layout_gather_tokens(worker, arena, layout, batch->target);
+    pass->previous = shifted(worker, arena, layout, pass->base.gold, model, batch);
     decoder->inputs = take_matrix(worker, arena, layout->rows, model->options.embedding_dim);
     embed(self->decoder->embedding, pass->previous, decoder->inputs);
     drop(worker, pass->word_dropout, decoder->inputs);
     decoder_run(worker, self->decoder, decoder, keep);
 
     /* In place: the readout layer keeps its own copy of what its backward pass needs. */
-    pass->forced.hidden = decoder->readout.hidden;
-    drop(worker, pass->readout_dropout, pass->forced.hidden);
-    pass->forced.weights = parts_of(self->decoder, decoder->states).weights;
-    pass->forced.rows = rows_by_sentence(worker, layout);
-    return &pass->forced;
+    pass->base.hidden = decoder->readout.hidden;
+    drop(worker, pass->readout_dropout, pass->base.hidden);
+    pass->base.weights = parts_of(self->decoder, decoder->states).weights;
+    pass->base.rows = rows_by_sentence(worker, layout);
+    return &pass->base;
 }
 
 /* REINFORCE's constants, from Xu et al. 2015. */
@@ -118,12 +119,13 @@ static struct reinforce reward_pairs(struct worker *worker, const struct layout 
     return (struct reinforce){advantages, ENTROPY_BONUS};
 }
 
-void recurrent_force_backward(struct worker *worker, const attn_model *model, struct forced *forced,
-                              struct training *training, struct matrix d_hidden,
-                              const float *log_probabilities, attn_gradients *gradients)
+void recurrent_teacher_force_backward(struct worker *worker, const attn_model *model,
+                                      struct target_pass *base, struct training *training,
+                                      struct matrix d_hidden, const float *log_probabilities,
+                                      attn_gradients *gradients)
 {
     const struct recurrent *self = recurrent_of(model);
-    const struct forced_pass *pass = (const struct forced_pass *)forced;
+    const struct whole_pass *pass = (const struct whole_pass *)base;
     const attn_attention *attention = self->decoder->attention;
     const struct encoding *encoding = &pass->encoding;
     struct heads d_annotations =

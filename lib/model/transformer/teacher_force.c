@@ -16,8 +16,8 @@ enum draw {
     DRAW_DECODER_ACTIVATIONS
 };
 
-struct forced_pass {
-    struct forced forced;
+struct whole_pass {
+    struct target_pass base;
     struct sentence_pass encoder, decoder;
 };
 
@@ -71,7 +71,7 @@ void transformer_encode(struct worker *worker, const attn_model *model, const at
     }
 }
 
-static void prepare_training(struct forced_pass *pass, const struct training *training)
+static void prepare_training(struct whole_pass *pass, const struct training *training)
 {
     const attn_trainer_options *o = training->options;
     uint64_t key = training->key;
@@ -91,8 +91,9 @@ static void prepare_training(struct forced_pass *pass, const struct training *tr
     };
 }
 
-struct forced *transformer_force(struct worker *worker, const attn_model *model,
-                                 const attn_batch *batch, const struct training *training)
+struct target_pass *transformer_teacher_force(struct worker *worker, const attn_model *model,
+                                              const attn_batch *batch,
+                                              const struct training *training)
 {
     const struct transformer *self = transformer_of(model);
     struct sentences targets = sentences_of(worker, batch->target, batch->target_lengths);
@@ -107,8 +108,8 @@ struct forced *transformer_force(struct worker *worker, const attn_model *model,
     }
     targets.tokens = previous; /* Each position reads the token before its own. */
 
-    struct forced_pass *pass = scratch(worker, 1, sizeof *pass);
-    *pass = (struct forced_pass){
+    struct whole_pass *pass = scratch(worker, 1, sizeof *pass);
+    *pass = (struct whole_pass){
         .encoder = source_pass(worker, self, batch),
         .decoder = {.stack = &self->decoder, .sentences = targets, .source = &pass->encoder}};
     if (training)
@@ -119,17 +120,17 @@ struct forced *transformer_force(struct worker *worker, const attn_model *model,
     run_sentences(worker, &pass->encoder);
     run_sentences(worker, &pass->decoder);
     matrix_scale(pass->decoder.states, self->output_scale);
-    pass->forced =
-        (struct forced){pass->decoder.states, pass->decoder.weights, &self->output, gold, rows};
-    return &pass->forced;
+    pass->base = (struct target_pass){pass->decoder.states, pass->decoder.weights, &self->output,
+                                      gold, rows};
+    return &pass->base;
 }
 
-void transformer_force_backward(struct worker *worker, const attn_model *model,
-                                struct forced *forced, struct training *training,
-                                struct matrix d_hidden, const float *log_probabilities,
-                                attn_gradients *gradients)
+void transformer_teacher_force_backward(struct worker *worker, const attn_model *model,
+                                        struct target_pass *base, struct training *training,
+                                        struct matrix d_hidden, const float *log_probabilities,
+                                        attn_gradients *gradients)
 {
-    struct forced_pass *pass = (struct forced_pass *)forced;
+    struct whole_pass *pass = (struct whole_pass *)base;
     (void)log_probabilities;
     matrix_scale(d_hidden, transformer_of(model)->output_scale);
     struct matrix d_source = run_sentences_backward(worker, &pass->decoder, d_hidden, gradients);

@@ -16,9 +16,39 @@ from table import heading, row
 Record = dict[str, str | int]
 
 # Model-made. The test's names and cities are not among those that are trained on.
-NAMES = "Ann Omar Li Marta Pavel Ines Tom Yuki Sara Hugo Nadia Ben Carla Ivan Rosa Amir".split()
-CITIES = "Oslo Lima Cairo Paris Delhi Porto Quito Turin Perth Seoul Dakar Boston".split()
-JOBS = "nurse baker pilot teacher farmer lawyer plumber dentist".split()
+NAMES = [
+    "Ann",
+    "Omar",
+    "Li",
+    "Marta",
+    "Pavel",
+    "Ines",
+    "Tom",
+    "Yuki",
+    "Sara",
+    "Hugo",
+    "Nadia",
+    "Ben",
+    "Carla",
+    "Ivan",
+    "Rosa",
+    "Amir",
+]
+CITIES = [
+    "Oslo",
+    "Lima",
+    "Cairo",
+    "Paris",
+    "Delhi",
+    "Porto",
+    "Quito",
+    "Turin",
+    "Perth",
+    "Seoul",
+    "Dakar",
+    "Boston",
+]
+JOBS = ["nurse", "baker", "pilot", "teacher", "farmer", "lawyer", "plumber", "dentist"]
 SENTENCES = [
     "{name} is a {job} in {city}, and is {age}.",
     "At {age}, {name} works as a {job} in {city}.",

@@ -94,7 +94,8 @@ attn_translator::attn_translator(const attn_model *model)
     : model(attn_model_retain(model), attn_model_free), options(options_of(model)),
       rules(read_rules(asset_of(model, rules_asset).value_or(""))),
       pretrained(text_of(model, options, rules)), source_prefix(text_asset(model, "source.prefix")),
-      glues_prefix(asset_of(model, "training.recipe") && !rules.prefix_apart),
+      was_trained_here(asset_of(model, "training.recipe")),
+      glues_prefix(was_trained_here && !rules.prefix_apart),
       stored_languages{text_asset(model, "source.language"), text_asset(model, "target.language")},
       respeller(rules)
 {

@@ -47,6 +47,7 @@ struct attn_translator {
     attn::Rules rules;
     attn::Pretrained pretrained;
     std::string source_prefix;
+    bool was_trained_here;
     bool glues_prefix; // Whether it was trained with that written onto each source's first word.
     std::array<std::string, 2> stored_languages;
     std::vector<int32_t> repeatable; // The target's digits, marks and spaces, which may repeat.

@@ -56,10 +56,10 @@ def write_t5(folder):
     return folder
 
 
-def write_marian(folder):
+def write_marian(folder, tags=(">>fra<<", ">>deu<<")):
     sides = [write_pieces(folder / f"{n}.spm", i) for i, n in enumerate(["source", "target"])]
     pieces = sorted({side.id_to_piece(i) for side in sides for i in range(3, len(side))})
-    names = ["</s>", "<unk>", ">>fra<<", ">>deu<<", *pieces, "<pad>"]
+    names = ["</s>", "<unk>", *tags, *pieces, "<pad>"]
     (folder / "vocab.json").write_text(json.dumps({name: i for i, name in enumerate(names)}))
     shapes = {"model.shared.weight": [len(names), WIDTH], "final_logits_bias": [1, len(names)]}
     config = {"model_type": "marian", "vocab_size": len(names), "d_model": WIDTH}

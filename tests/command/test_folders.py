@@ -4,7 +4,7 @@ import json
 
 import pytest
 from command_support import text_of
-from folders import POSITIONS, pieces_of
+from folders import POSITIONS, pieces_of, write_marian
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 791656\n"
 SHORT = ["--beam", 1, "--max-length", 6, "--deterministic"]
@@ -97,13 +97,20 @@ def test_marian_splits_and_repeats_its_language(attn, record, marian):
     assert ">>xyz<< is not among" in attn.run(*words, input="cat", status=1).err
 
 
+def test_a_marian_of_several_languages_needs_one(attn, marian):
+    result = attn.run("translate", "--model", marian, input="cat\n>>deu<< cat\n", status=1)
+    assert "line 1" in result.err and "needs a target language; it has" in result.err
+    assert "deu" in result.err and "line 2: the model needs" not in result.err
+
+
 def test_marians_text_is_its_tokens(record, marian):
-    (best,) = record(marian, "red cat", "--min-length", 5, "--ban", "<unk>")["hypotheses"]
+    (best,) = record(marian, ">>fra<< red cat", "--min-length", 5, "--ban", "<unk>")["hypotheses"]
     assert best["cut_off"] and best["tokens"][-1] == "</s>"
     assert best["text"] == "".join(best["tokens"][:-1]).replace("▁", " ").lstrip()
 
 
-def test_a_source_longer_than_the_positions_holds_up_no_other(attn, marian):
+def test_a_source_longer_than_the_positions_holds_up_no_other(attn, tmp_path):
+    marian = write_marian(tmp_path, tags=())
     rows = [f"{'cat ' * count}\tchat" for count in (POSITIONS - 1, POSITIONS, 1)]
     for command in ["translate", "--min-length", 3], ["align"]:
         words = [*command, "--model", marian, "--tsv", "-", "--format", "jsonl"]

@@ -40,7 +40,7 @@ PROSE = """
 
 def roomy_marian(folder):
     """Its positions are computed, so it can have any number."""
-    path = write_marian(folder) / "config.json"
+    path = write_marian(folder, tags=()) / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"max_position_embeddings": 1024}))
     return folder
 

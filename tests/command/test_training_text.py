@@ -1,4 +1,4 @@
-"""What `attn train` makes of its text: JSON Lines, long pairs, and what it stores for later runs."""
+"""What `attn train` makes of its text: JSON Lines, long pairs, and what it stores."""
 
 import json
 

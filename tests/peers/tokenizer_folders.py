@@ -32,6 +32,8 @@ MARKERS = ["</s>", "<s>", "<pad>", "<unk>", "<extra_id_0>", "<extra_id_12>", "<h
 
 def corpus(name):
     """The lines of the news, or both sides of Tatoeba."""
+    if "ATTN_DATA" not in os.environ:
+        pytest.skip("ATTN_DATA does not name the folder of corpora")
     folder = Path(os.environ["ATTN_DATA"], name)
     texts = [path.read_text("utf-8") for path in sorted(folder.iterdir())]
     lines = [line for text in texts for line in text.split("\n")[:-1]]

@@ -89,6 +89,7 @@ bool Answer::add(Sentence sentence)
     Job &job = jobs.emplace_back();
     job.sentence = std::move(sentence);
     job.beam = plan.search.options.beam;
+    lead->require_tag();
     job.prompt = lead->prompt(false);
     if (jobs.size() == 1) {
         if (target.size() > limits.most_bytes(target, ATTN_TEXT_TARGET)) {

@@ -78,6 +78,15 @@ void Lead::require_languages(int32_t side) const
             (void)pretrained.language(each, "");
 }
 
+void Lead::require_tag() const
+{
+    const Pretrained &pretrained = translator.pretrained;
+    if (!languages[ATTN_TEXT_TARGET] && pretrained.translates && !translator.was_trained_here &&
+        pretrained.languages[ATTN_TEXT_TARGET].size() > 1 &&
+        has_slot(ATTN_TEXT_SOURCE, target_language_slot))
+        (void)pretrained.language(ATTN_TEXT_TARGET, "");
+}
+
 Tokens Lead::encode(const Line &sentence, int32_t side) const
 {
     int32_t begin = sentence.empty() ? 0 : sentence.front().span.begin;

@@ -24,6 +24,10 @@ class Lead
     // Fails if the side's tokens need a language that nobody has chosen.
     void require_languages(int32_t side) const;
 
+    // Fails if the model would pick one of its target languages itself. A tag may come with each
+    // source, so only a source's own lead can tell. A fine-tuning may have taught it to do without.
+    void require_tag() const;
+
     // All the tokens that the model gets for a sentence, or is to write for it.
     Tokens encode(const Line &sentence, int32_t side = ATTN_TEXT_SOURCE) const;
 

@@ -83,7 +83,8 @@ struct row refined_row(struct worker *worker, const struct turn *turn, int32_t i
         apply_rules(&row);
         ranked = row.ruled.values;
         struct refinement trial = self;
-        if (ranked == scores || round == MOST_ROUNDS || !add_best(&trial, ranked, taken + SPARE_TOKENS / 2))
+        if (ranked == scores || round == MOST_ROUNDS ||
+            !add_best(&trial, ranked, taken + SPARE_TOKENS / 2))
             return row;
     }
 }

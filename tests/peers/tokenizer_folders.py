@@ -11,6 +11,7 @@ import random
 import shutil
 from pathlib import Path
 
+import pytest
 import tokenizers
 import transformers as hf
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer

@@ -13,14 +13,22 @@ enum {
 };
 
 /* The settings that can be unset, with their defaults. */
-#define SETTINGS(X)                                                                                \
-    X(beam, 5)                                                                                     \
-    X(min_length, 0)                                                                               \
-    X(max_length, 10)                                                                              \
-    X(max_length_ratio, 2)                                                                         \
-    X(length_penalty, ATTN_LENGTH_AVERAGE)                                                         \
-    X(length_alpha, 1) X(stopping, ATTN_STOP_BEAM_SETTLED) X(coverage_penalty, 0)                  \
-        X(no_repeat_ngram, 0) X(temperature, 1) X(top_k, 0) X(top_p, 1) X(repetition_penalty, 1)
+/* clang-format off */
+#define SETTINGS(X) \
+    X(beam, 5) \
+    X(min_length, 0) \
+    X(max_length, 10) \
+    X(max_length_ratio, 2) \
+    X(length_penalty, ATTN_LENGTH_AVERAGE) \
+    X(length_alpha, 1) \
+    X(stopping, ATTN_STOP_BEAM_SETTLED) \
+    X(coverage_penalty, 0) \
+    X(no_repeat_ngram, 0) \
+    X(temperature, 1) \
+    X(top_k, 0) \
+    X(top_p, 1) \
+    X(repetition_penalty, 1)
+/* clang-format on */
 #define AS_DEFAULT(field, value) .field = (value),
 #define AS_UNSET(field, value) .field = ATTN_UNSET,
 #define COMPLETE(field, value)                                                                     \

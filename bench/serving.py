@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -69,15 +70,17 @@ class Serving(Trials):
         rate = self.best_speeds(self.lines(64), [job])[0] / 2
         waits: list[float] = []
         chance = random.Random(1)
+
+        def note_wait(due: float, _: object) -> None:
+            waits.append(time.perf_counter() - due)
+
         with attn.Engine(attn.Model.load(self.t5, precision="int8")) as engine:
             due, futures = time.perf_counter(), []
             for line in self.lines(400):
                 due += chance.expovariate(rate)
                 time.sleep(max(0, due - time.perf_counter()))
                 futures.append(engine.translate(line, source_prefix=PREFIX, beam=1))
-                futures[-1].add_done_callback(
-                    lambda _, due=due: waits.append(time.perf_counter() - due)
-                )  # type: ignore[misc]
+                futures[-1].add_done_callback(partial(note_wait, due))
             wait(futures)
         median, worst = np.percentile(waits, [50, 99]) * 1e3
         print(f"\nAt {rate:.1f} requests a second: median {median:.0f} ms, 99% {worst:.0f} ms")

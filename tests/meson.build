@@ -69,3 +69,12 @@ endif
 foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'text']
   subdir(folder)
 endforeach
+
+# The peers' tests compile these themselves. They are named here for clang-tidy's compile commands.
+static_library(
+  'speech-programs',
+  'peers/speech_cues.c',
+  'peers/speech_requests.c',
+  include_directories: [public_includes, include_directories('../tools')],
+  build_by_default: false,
+)

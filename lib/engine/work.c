@@ -48,10 +48,11 @@ static void encode(struct worker *worker, const struct call *call)
 {
     const attn_model *model = call->engine->model;
     struct track **tracks = scratch(worker, call->count, sizeof(struct track *));
+    const bool is_alone = is_long(call->work);
     int32_t count = 0;
     for (const struct request *request = call->work; request; request = request->next_in_work)
         tracks[count++] = request->track;
-    stepper_of(model)->encode(worker, model, tracks, count, is_long(call->work));
+    stepper_of(model)->encode(worker, model, tracks, count, is_alone);
 }
 
 attn_status encode_sources(attn_engine *self, struct request *work)

@@ -182,7 +182,7 @@ static attn_status join_tables(attn_parameters *all, int32_t count, attn_paramet
     for (int32_t i = 0; i < count; i++) {
         REQUIRE(tables[i], "tables[%d]: must not be NULL", i);
         TRY(check_float32(tables[i], "a layer"));
-        char prefix[sizeof "2147483647."];
+        char prefix[16];
         (void)snprintf(prefix, sizeof prefix, "%d.", i);
         for (int32_t j = 0; j < tables[i]->count; j++) {
             const struct entry *entry = &tables[i]->entries[j];

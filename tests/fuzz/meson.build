@@ -17,15 +17,17 @@ corpus_reader = files(
   '../../tools/text/input.c',
   '../../tools/text/lines.c',
   '../../tools/text/pairs.c',
+  '../../tools/text/records.c',
 )
 
-foreach name, sources : {
-  'checkpoint': [],
-  'corpus': corpus_reader,
-  'folder': [],
-  'model': [],
-  'safetensors': [],
-}
+outer_targets = {'checkpoint': [], 'folder': [], 'model': [], 'safetensors': []}
+reader_dependencies = []
+if is_variable('attn_command')
+  outer_targets += {'corpus': corpus_reader}
+  reader_dependencies = command_own_dependencies
+endif
+
+foreach name, sources : outer_targets
   test(
     'fuzz-' + name,
     executable(
@@ -33,7 +35,7 @@ foreach name, sources : {
       name + '.c',
       sources,
       include_directories: '../../tools',
-      dependencies: [fuzz_support_dep, dependency('zlib')],
+      dependencies: [fuzz_support_dep, dependency('zlib'), reader_dependencies],
     ),
     env: committed_files,
     suite: 'fuzz',

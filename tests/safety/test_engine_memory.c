@@ -103,7 +103,7 @@ END_TEST
  * best hypothesis does. */
 START_TEST(memory_follows_the_live_hypotheses)
 {
-    const int beam = 16, length = 300, token_bytes = 2 * 256 * sizeof(float);
+    const int beam = 16, length = 300, token_bytes = 2 * 256 * (int)sizeof(float);
     attn_context *context = new_context(ATTN_GEMM_AUTO, 1);
     attn_model_options sizes = plain_model_options(256, SERVED_VOCABULARY);
     sizes.architecture = ATTN_ARCHITECTURE_TRANSFORMER;

@@ -142,7 +142,7 @@ START_TEST(marians_pad_is_left_out_of_the_softmax)
     double sum = 0;
     ck_assert_int_eq(attn_hypotheses_count(found, 0), 8);
     for (int32_t rank = 0; rank < 8; rank++)
-        sum += exp(hypothesis_of(found, 0, rank).log_probability);
+        sum += expf(hypothesis_of(found, 0, rank).log_probability);
     ASSERT_NEAR(sum, 1, 1e-6);
 }
 END_TEST

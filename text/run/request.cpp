@@ -36,7 +36,7 @@ class EngineWatch : Watch
 class Request
 {
   public:
-    Request(attn_engine *engine, std::shared_ptr<const Plan> plan, const attn_text_request &given,
+    Request(attn_engine *engine, std::shared_ptr<const Plan> shared, const attn_text_request &given,
             int32_t item);
 
     // From here on it keeps itself, until it has called back.
@@ -58,7 +58,7 @@ class Request
     void work();
     void work_until_stopped();
     void fail(attn_status cause, const char *why);
-    void take_turn(attn_status given) noexcept;
+    void take_turn(attn_status cause) noexcept;
 
     attn_engine *engine;
     std::shared_ptr<const Plan> plan;

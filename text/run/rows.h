@@ -17,9 +17,9 @@ class Rows
     Rows() = default;
     explicit Rows(const std::vector<int32_t> &ids);
     // Padded with -1.
-    explicit Rows(const std::vector<const std::vector<int32_t> *> &rows);
+    explicit Rows(const std::vector<const std::vector<int32_t> *> &all);
     // A copy of a caller's array, if it is given. Unless `sources` is negative, each has a row.
-    Rows(const attn_tensor *given, int32_t rank, const char *name, int32_t sources = -1);
+    Rows(const attn_tensor *given, int32_t wanted_rank, const char *name, int32_t sources = -1);
 
     // NULL if it is absent. It is valid while this stays in place.
     const attn_tensor *tensor();

@@ -27,8 +27,9 @@ static struct stored *find_beside(const struct adapter *self, const char *name, 
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot && self->folder.count && i < sizeof prefixes / sizeof *prefixes; i++) {
         struct full_name whole;
-        (void)snprintf(whole.text, sizeof whole.text, "%s%.*s%s", prefixes[i], (int)(dot - name),
-                       name, suffix);
+        if (snprintf(whole.text, sizeof whole.text, "%s%.*s%s", prefixes[i], (int)(dot - name),
+                     name, suffix) >= (int)sizeof whole.text)
+            continue;
         struct stored *tensor = folder_find(&self->folder, whole.text).stored;
         if (tensor) {
             tensor->is_used = true;

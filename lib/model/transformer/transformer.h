@@ -27,7 +27,7 @@ struct target_pass *transformer_teacher_force(struct worker *worker, const attn_
                                               const attn_batch *batch,
                                               const struct training *training);
 void transformer_teacher_force_backward(struct worker *worker, const attn_model *model,
-                                        struct target_pass *targets, struct training *training,
+                                        struct target_pass *base, struct training *training,
                                         struct matrix d_hidden, const float *log_probabilities,
                                         attn_gradients *gradients);
 

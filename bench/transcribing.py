@@ -4,7 +4,8 @@
     bench/run transcribing languages
     bench/run transcribing growth
 
-It needs ATTN_DATA and ATTN_YARDSTICK as for the tests.
+It needs ATTN_DATA and ATTN_YARDSTICK as for the tests. For the peer, install faster-whisper with
+the pip of the interpreter that scripts/install-peers prints.
 """
 
 import argparse

@@ -145,6 +145,8 @@ START_TEST(a_full_engine_refuses_at_once)
     drain(new_context(ATTN_GEMM_AUTO, 1), engine);
     ck_assert_int_eq(third->answers, 0);
     ASSERT_OK(submit_order(engine, third));
+    drain(new_context(ATTN_GEMM_AUTO, 1), engine);
+    ck_assert_int_eq(third->answers, 1);
 }
 END_TEST
 

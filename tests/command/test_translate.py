@@ -56,7 +56,7 @@ def test_lines_that_arrive_at_random_are_answered_as_a_file_is(attn, translate, 
 
 def test_the_tokens_are_those_of_plain_sentencepiece(translate, model):
     text = "fine café red 🍎"
-    record = translate("--format", "jsonl", input=text).records[0]
+    record = translate("--format", "jsonl", "--carry", "no", input=text).records[0]
     source, target = (
         sentencepiece.SentencePieceProcessor(model_proto=asset(model, f"{side}.tokenizer"))
         for side in ("source", "target")

@@ -58,7 +58,8 @@ def test_converted_model_translates_alike(baseline, tmp_path, monkeypatch, atten
     for beam in (1, 5):
         with torch.inference_mode():
             expected[beam] = french.decode(module.search(english.encode(lines), beam))
-        found = model.translate(lines, beam=beam, stopping="beam_ended")  # The baseline's rule.
+        # As the baseline searches. It leaves its loops, of which so unsure a model has many.
+        found = model.translate(lines, beam=beam, stopping="beam_ended", break_loops=False)
         got = [best.text for best in found]
         assert sum(a == b for a, b in zip(got, expected[beam], strict=True)) >= 0.99 * len(lines)
     assert sum(a != b for a, b in zip(*expected.values(), strict=True)) > 0.05 * len(lines)

@@ -135,6 +135,11 @@ static void describe_tokens(struct documents *self, const struct family *family,
     force(self, "forced_bos_token_id", &model->rules.first);
     force(self, "forced_eos_token_id", &model->rules.last);
     suppress(self, &model->rules.banned);
+    /* Our searches never write Marian's pad. Transformers must be told. */
+    if (strcmp(family->name, "marian") == 0 && o->start_id != o->end_id &&
+        json_integer_value(member_of(generation, "pad_token_id")) == o->start_id &&
+        !json_is_array(member_of(generation, "bad_words_ids")))
+        document_set(self, generation, "bad_words_ids", json_pack("[[i]]", o->start_id));
 }
 
 /* config.json gives up its settings, which may be outdated, and takes those that only it can hold.

@@ -134,10 +134,12 @@ Pretrained read_pretrained(const attn_model *model, const attn_model_options &op
         text.templates[side] = template_of(folder, family, side, read[side], options.end_id);
     }
     text.starts_from_language = family.starts_from_language;
-    text.translates = family.translates;
     text.needs_languages = family.needs_languages;
     text.usual_source = family.usual_source;
     read_languages(text, folder, family, options.start_id);
+    // Only its tags tell MADLAD from a T5.
+    bool is_madlad = text.family == "t5" && text.languages[ATTN_TEXT_TARGET].size() > 1;
+    text.translates = family.translates || is_madlad;
     return text;
 }
 

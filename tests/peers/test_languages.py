@@ -119,6 +119,8 @@ def test_a_tag_goes_before_each_sentence(family, name, tag):
     assert sent(text, source_prefix=other) != wanted
     with pytest.raises(ValueError, match=rf"sources\[1\]: .*prt.* is not among.*{code}"):
         model.translate([text, f"{tag.format('prt')} {text}"], source_prefix=other)
+    with pytest.raises(ValueError, match=rf"needs a target language.*{code}"):
+        model.translate([text])
 
 
 def test_mbart_translates_only_into_a_language(family):

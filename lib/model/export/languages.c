@@ -55,14 +55,19 @@ static attn_status find_token(struct language *self, const attn_model *model,
     return status;
 }
 
+static bool is_of_type(const struct documents *documents, const char *wanted)
+{
+    const char *type = json_string_value(member_of(documents->config, "model_type"));
+    return type && strcmp(type, wanted) == 0;
+}
+
 /* Plain mBART starts its decoder from the language, where the others force it first. */
 static const char *target_key(const struct documents *documents)
 {
     const json_t *class = member_of(documents->tokenizer_config, "tokenizer_class");
     const char *name =
         json_string_value(class ? class : member_of(documents->config, "tokenizer_class"));
-    const char *type = json_string_value(member_of(documents->config, "model_type"));
-    bool is_plain = type && strcmp(type, "mbart") == 0 && !(name && after_prefix(name, "MBart50"));
+    bool is_plain = is_of_type(documents, "mbart") && !(name && after_prefix(name, "MBart50"));
     return is_plain ? "decoder_start_token_id" : "forced_bos_token_id";
 }
 
@@ -76,12 +81,14 @@ attn_status describe_languages(struct documents *documents, const attn_model *mo
     json_t *config = documents->tokenizer_config;
     TRY(find_token(&source, model, config));
     TRY(find_token(&target, model, config));
-    if (source.id >= 0)
+    /* These tokenizers know their languages even where no file lists the tokens. */
+    bool knows_codes = is_of_type(documents, "m2m_100") || is_of_type(documents, "mbart");
+    if (source.id >= 0 || (knows_codes && source.code[0]))
         document_set(documents, config, "src_lang", json_string(source.code));
-    if (target.id >= 0) {
+    if (target.id >= 0 || (knows_codes && target.code[0]))
         document_set(documents, config, "tgt_lang", json_string(target.code));
+    if (target.id >= 0)
         document_set(documents, documents->generation, target_key(documents),
                      json_integer(target.id));
-    }
     return ATTN_OK;
 }

@@ -146,7 +146,10 @@ def test_a_cut_file_is_refused(model, tmp_path, ending):
         model.transcribe(path)
 
 
-def test_a_timeout_and_ctrl_c_end_the_call(model):
+def test_a_timeout_and_ctrl_c_end_the_call(model, request):
+    # A shell's background job starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     hour = np.tile(clip(1)[0].astype(np.float16), 360)
     with pytest.raises(attn.CancelledError):
         model.transcribe(hour, timeout=0.1)

@@ -79,9 +79,7 @@ def test_a_model_that_is_no_reverse_is_refused(attn, align, model, unseen, tmp_p
     assert "reverse model has no attention" in align(unseen, models=(model, blind), status=1).err
 
 
-def test_a_long_pair_takes_quadratic_time(attn, align):
-    attn.skip_if_sanitized()
-
+def test_a_long_pair_takes_quadratic_time(align):
     def seconds(count):
         names = " ".join(f"Q{i * 7919 % 1000:03}" for i in range(count))
         before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime

@@ -5,7 +5,7 @@ endif
 
 library_dependencies = [
   blas,
-  dependency('jansson'),
+  dependency('jansson', version: '>=2.10'),
   dependency('zlib'),
   dependency('threads'),
   cc.find_library('m', required: false),

@@ -14,11 +14,11 @@ BuildRequires:  meson >= 1.0.0
 BuildRequires:  openmpi-devel
 BuildRequires:  pkgconfig(%{blas})
 BuildRequires:  pkgconfig(check)
-BuildRequires:  pkgconfig(icu-uc)
-BuildRequires:  pkgconfig(jansson)
+BuildRequires:  pkgconfig(icu-uc) >= 69
+BuildRequires:  pkgconfig(jansson) >= 2.14
 BuildRequires:  pkgconfig(libffi)
-BuildRequires:  pkgconfig(sentencepiece)
-BuildRequires:  pkgconfig(sndfile)
+BuildRequires:  pkgconfig(sentencepiece) >= 0.1.97
+BuildRequires:  pkgconfig(sndfile) >= 1.1.0
 BuildRequires:  pkgconfig(soxr)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  python3-devel
@@ -30,8 +30,8 @@ BuildRequires:  python3-sentencepiece
 
 %description
 libattn runs and trains attention layers, recurrent networks and Transformers,
-and whole translation models with beam search, on the processor's vector
-units and without a machine learning framework.
+and whole models that translate, summarize or transcribe, on the processor's
+vector units and without a machine learning framework.
 
 %package devel
 Summary:        Development files for libattn
@@ -42,12 +42,12 @@ The C headers of libattn, its pkg-config and CMake files, and the manual of
 its API.
 
 %package text
-Summary:        Translate strings with libattn
+Summary:        Text and speech for libattn
 Requires:       %{name}%{?_isa} = %{version}-%{release}
 
 %description text
-libattn-text takes UTF-8 strings and gives their translations, scores and
-alignments.
+libattn-text translates, generates, scores and aligns UTF-8 strings, and
+transcribes speech.
 
 %package text-devel
 Summary:        Development files for libattn-text
@@ -55,22 +55,24 @@ Requires:       %{name}-devel%{?_isa} = %{version}-%{release}
 Requires:       %{name}-text%{?_isa} = %{version}-%{release}
 
 %description text-devel
-The C header of libattn-text, and its pkg-config and CMake files.
+The C headers of libattn-text, and its pkg-config and CMake files.
 
 %package -n attn-tools
-Summary:        Train and run translation models on the CPU
+Summary:        Translate, transcribe and train models on the CPU
 Requires:       %{name}-text%{?_isa} = %{version}-%{release}
 
 %description -n attn-tools
-The attn command trains a model on parallel text, translates with it, and
-aligns words.
+The attn command translates, generates text, aligns words, transcribes
+recordings, and trains or fine-tunes a model.
 
-%package -n attn-mpi
+%package -n attn-tools-openmpi
 Summary:        Train translation models on several processes
 Requires:       attn-tools%{?_isa} = %{version}-%{release}
 Requires:       openmpi%{?_isa}
+Provides:       attn-mpi = %{version}-%{release}
+Obsoletes:      attn-mpi < 1.2.0
 
-%description -n attn-mpi
+%description -n attn-tools-openmpi
 The attn command built on Open MPI, which shares a training among processes and
 machines. Load the module mpi/openmpi to run it.
 
@@ -81,6 +83,8 @@ Requires:       %{name}-text = %{version}-%{release}
 Requires:       python3dist(numpy)
 Recommends:     attn-tools
 Suggests:       python3dist(matplotlib)
+Suggests:       python3dist(soundfile)
+Suggests:       python3dist(soxr)
 
 %description -n python3-attn
 The layers, models and training of libattn, on NumPy arrays.
@@ -89,16 +93,21 @@ The layers, models and training of libattn, on NumPy arrays.
 %autosetup
 
 %build
-%{?_openmpi_load}
+%{_openmpi_load}
 %meson -Ddefault_library=shared -Dblas=%{blas} -Dmpi=enabled -Dexamples=disabled \
     -Dpython.purelibdir=%{python3_sitelib}
 %meson_build
+%{_openmpi_unload}
 
 %install
+%{_openmpi_load}
 %meson_install
-# Fedora keeps a program that is built on an MPI in that MPI's folder.
-mkdir -p %{buildroot}%{_libdir}/openmpi/bin
-mv %{buildroot}%{_bindir}/attn-mpi %{buildroot}%{_libdir}/openmpi/bin/
+# A program that is built on an MPI goes in that MPI's folder, with its suffix. The link has the
+# name that the manual uses.
+mkdir -p %{buildroot}$MPI_BIN
+mv %{buildroot}%{_bindir}/attn-mpi %{buildroot}$MPI_BIN/attn$MPI_SUFFIX
+ln -s attn$MPI_SUFFIX %{buildroot}$MPI_BIN/attn-mpi
+%{_openmpi_unload}
 
 %check
 %meson_test
@@ -143,13 +152,14 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %doc docs/rules.md docs/speech.md docs/tokenizers.md docs/training.md
 %{_bindir}/attn
 %{_mandir}/man1/attn.1*
+%{_mandir}/man1/attn-mpi.1*
 %dir %{_datadir}/bash-completion
 %dir %{_datadir}/bash-completion/completions
 %{_datadir}/bash-completion/completions/attn
 
-%files -n attn-mpi
+%files -n attn-tools-openmpi
+%{_libdir}/openmpi/bin/attn_openmpi
 %{_libdir}/openmpi/bin/attn-mpi
-%{_mandir}/man1/attn-mpi.1*
 
 %files -n python3-attn
 %doc docs/python.md examples/*.py

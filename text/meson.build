@@ -5,7 +5,12 @@ text_dependencies = [
   dependency('icu-uc', version: '>=69', include_type: 'system', required: text_option),
   dependency('jansson', version: '>=2.14', required: text_option),
 ]
-sentencepiece_dep = dependency('sentencepiece', include_type: 'system', required: text_option)
+sentencepiece_dep = dependency(
+  'sentencepiece',
+  version: '>=0.1.97',
+  include_type: 'system',
+  required: text_option,
+)
 foreach each : text_dependencies + sentencepiece_dep
   if not each.found()
     subdir_done()

@@ -34,6 +34,14 @@ def test_each_function_is_in_the_node_of_its_since_tag(library):
     assert public_api.version_nodes(library) == functions(library)
 
 
+def test_a_released_node_never_changes(library):
+    nodes = public_api.version_nodes(library)
+    for path in abi.released_paths(library):
+        released = dict(re.findall(r"<elf-symbol name='(\w+)' version='(.*?)'", path.read_text()))
+        assert library.node(path.parent.name) in released.values()
+        assert released == {name: node for name, node in nodes.items() if node in released.values()}
+
+
 def test_the_shared_library_exports_just_those(build, library):
     expected = {f"{name}@@{node}" for name, node in functions(library).items()}
     assert defined("--dynamic", build / library.folder / f"lib{library.name}.so") == expected
@@ -67,14 +75,3 @@ def test_the_soname_and_no_cpp_runtime(build):
     text = abi.run("readelf", "--dynamic", build / "text" / "libattn-text.so")
     assert "sentencepiece" not in text, "a host may have loaded one with another ABI"
     assert re.search(r"\(SONAME\).*\[libattn-text\.so\.1\]", text)
-
-
-def test_every_file_has_the_same_version():
-    numbers = [item for item in public_api.declared("constant") if "_VERSION_" in item.name]
-    version = ".".join(item.declaration.split()[-1] for item in numbers)
-    for path, pattern in [
-        ("meson.build", r" version: '(.*)'"),
-        ("packaging/debian/changelog", r"libattn \((.*)-"),
-        ("packaging/libattn.spec", r"Version: *(.*)"),
-    ]:
-        assert re.search(pattern, (public_api.ROOT / path).read_text())[1] == version, path

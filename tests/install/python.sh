@@ -5,7 +5,8 @@
 #   tests/install/python.sh [checkout] [sdist] [wheel] [git]     all by default
 #
 # The sdist and the git URL hold the last commit, not the working tree. PYTHON chooses the
-# interpreter.
+# interpreter. If ATTN_MODELS names a folder that holds t5-small and whisper-tiny, and ATTN_DATA the
+# corpora, each way runs those too.
 set -eu
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -36,5 +37,9 @@ for way in "$@"; do
     "${PYTHON:-python3}" -m venv "$way-env"
     "$way-env/bin/pip" install "$package"
     "$way-env/bin/python" -I "$root/tests/install/use_python_package.py" "$way"
+    if [ -n "${ATTN_MODELS:-}" ]; then
+        "$way-env/bin/pip" install 'libattn[speech]'
+        "$way-env/bin/python" -I "$root/tests/install/use_pretrained.py" "$work/$way-env/bin/attn"
+    fi
     rm -rf "$way-env"
 done

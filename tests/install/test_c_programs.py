@@ -119,6 +119,7 @@ def test_the_python_package_is_recorded_as_pip_would(prefix):
     found = importlib.metadata.Distribution.at(next(prefix.rglob("*.dist-info")))
     assert (found.name, found.requires) == (project["name"], project["dependencies"])
     assert found.metadata["Requires-Python"] == project["requires-python"]
+    assert found.metadata["License-Expression"] == project["license"]
     assert found.locate_file("attn/__init__.py").exists()
 
 

@@ -16,7 +16,14 @@ assert package.is_relative_to(sys.prefix), package
 assert Path(attn.library_path).parent == package, attn.library_path
 assert (package / "py.typed").exists()
 assert importlib.util.find_spec("sentencepiece") is None
-assert importlib.metadata.metadata("libattn").get_all("Provides-Extra") == ["plot", "speech"]
+distribution = importlib.metadata.distribution("libattn")
+metadata = distribution.metadata
+assert metadata.get_all("Provides-Extra") == ["plot", "speech"]
+assert metadata["License-Expression"].split()[0] == "MIT" and "License" not in metadata
+licences = {
+    name: distribution.read_text(f"licenses/{name}") for name in metadata.get_all("License-File")
+}
+assert "LICENSE" in licences and all(licences.values()), licences.keys()
 
 colours = {"red": "rouge", "green": "vert", "blue": "bleu"}
 sources = [" ".join(words) for words in itertools.product(colours, repeat=2)]
@@ -38,15 +45,12 @@ maps = Path("/proc/self/maps").read_text()
 assert {Path(path).parent for path in re.findall(r"/\S*/libattn[^/\s]*$", maps, re.M)} == {package}
 assert "libsentencepiece" not in maps, "it would clash with another version in the process"
 if way == "wheel":
-    needed = r"/\S*(?:blas|jansson|sentencepiece|icu)[^/\s]*"
+    needed = r"/\S*(?:blas|jansson|sentencepiece|icu|sndfile|soxr)[^/\s]*"
     for loaded in maps, subprocess.check_output(["ldd", package / "attn"], text=True):
         paths = re.findall(needed, loaded)
         assert paths and all(Path(path).is_relative_to(sys.prefix) for path in paths), paths
-    notices = {
-        file.name for file in importlib.metadata.files("libattn") if "licenses" in file.parts
-    }
-    assert {"Apache-2.0", "ICU"} <= notices, notices
-    for library in (package.parent / "libattn.libs").iterdir():
-        stem = re.match(r"lib[a-z]{3}", library.name)[0]
-        assert any(notice.startswith(stem) for notice in notices), (library, notices)
+    index = distribution.read_text("licenses/BUNDLED").splitlines()
+    notices = {row.split()[0]: row.split()[-1] for row in index}
+    assert notices.keys() == {path.name for path in (package.parent / "libattn.libs").iterdir()}
+    assert {*notices.values(), "Apache-2.0", "ICU", "LGPL-2.1"} <= licences.keys(), licences.keys()
 print(f"{way}: trained and translated with {attn.current_context()}")

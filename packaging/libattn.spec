@@ -162,7 +162,7 @@ export ATTN_COMMAND=$PWD/%{_vpath_builddir}/tools/attn
 %{_libdir}/openmpi/bin/attn-mpi
 
 %files -n python3-attn
-%doc docs/python.md examples/*.py
+%doc docs/migrating.md docs/python.md examples/*.py
 %{python3_sitelib}/attn/
 %{python3_sitelib}/libattn-%{version}.dist-info/
 

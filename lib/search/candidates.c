@@ -24,12 +24,22 @@ struct candidate row_candidate(const struct row *row, int32_t token)
     };
 }
 
+/* A value that every token exceeds which the row could add to the beam. */
+static float first_threshold(const struct row *row, int32_t wanted)
+{
+    const float slack = 0.01F; /* For the rounding of totals. */
+    float margin = row->beam->policy->margin;
+    if (margin > 0 && !row->edited)
+        return nextafterf(row->model.max - margin - slack, -INFINITY);
+    return kernels->below_best(row->ruled.values, row->vocabulary, wanted);
+}
+
 /* Once a token is refused, so would be every later one that scores no higher. The threshold soon
  * rises above nearly all, and the vector kernel skips them. */
 void row_offer(const struct row *row, struct top_k *list)
 {
     const float *values = row->ruled.values;
-    float threshold = -INFINITY;
+    float threshold = first_threshold(row, list->capacity);
     for (int32_t token = 0;; token++) {
         token += (int32_t)kernels->first_above(values + token, threshold, row->vocabulary - token);
         if (token == row->vocabulary)

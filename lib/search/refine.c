@@ -1,5 +1,7 @@
 #include "search/refine.h"
 
+#include <math.h>
+
 #include "core/arithmetic.h"
 #include "search/candidates.h"
 #include "search/rules/rules.h"
@@ -9,6 +11,9 @@ enum {
     /* How many tokens are refined beyond those that the beam could take. They make up for wrong
      * estimates, and hold nearly all of the sum that the others do not. */
     SPARE_TOKENS = 14,
+    /* Under a margin, a token whose estimate is this much further behind can neither be taken nor
+     * weigh in the sum. */
+    BEYOND_MARGIN = 4,
     MOST_ROUNDS = 3
 };
 
@@ -24,6 +29,7 @@ struct refinement {
     int64_t row;
     int32_t *blocks; /* Those that are exact. */
     int32_t count;
+    float reach; /* How far behind the best a token may be and still be refined. */
 };
 
 /* The `count` best tokens, in no order. */
@@ -46,8 +52,10 @@ static bool add_best(struct refinement *self, const float *values, int32_t count
 {
     struct top_k best =
         best_tokens(self->worker, values, (int32_t)self->estimates->logits.columns, count);
+    top_k_sort(&best);
     int32_t before = self->count;
-    for (int32_t i = 0; i < best.count; i++) {
+    for (int32_t i = 0;
+         i < best.count && !(best.entries[0].total - best.entries[i].total > self->reach); i++) {
         int32_t block = best.entries[i].token / refined_together();
         if (!tokens_have(&(struct tokens){.ids = self->blocks, .count = self->count}, block))
             self->blocks[self->count++] = block;
@@ -70,8 +78,13 @@ struct row refined_row(struct worker *worker, const struct turn *turn, int32_t i
 {
     int32_t taken = turn->beam->policy->options.beam + 1;
     int32_t wanted = taken + SPARE_TOKENS;
-    struct refinement self = {worker, turn->estimates, turn->first_row + index,
-                              scratch(worker, (int64_t)MOST_ROUNDS * wanted, sizeof(int32_t)), 0};
+    float margin = turn->beam->policy->margin;
+    struct refinement self = {worker,
+                              turn->estimates,
+                              turn->first_row + index,
+                              scratch(worker, (int64_t)MOST_ROUNDS * wanted, sizeof(int32_t)),
+                              0,
+                              margin > 0 ? margin + BEYOND_MARGIN : INFINITY};
     const float *scores = row_of(turn->scores, index);
     const float *ranked = scores;
     for (int round = 1;; round++) {

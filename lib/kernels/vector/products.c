@@ -124,8 +124,10 @@ static inline int64_t in_order(const struct product *p, int64_t n, int64_t count
     return p->descending ? count - 1 - n : n;
 }
 
-/* Gives a tile the next stretch of what is wanted: at most `step` floats for every two of depth. */
-static inline void assign_prefetch(struct tile *t, struct wanted *wanted, int64_t step)
+/* Gives tiles of so much depth the next stretch of what is wanted: at most `step` floats for every
+ * two of depth. */
+static inline void assign_prefetch(struct tile *t, struct wanted *wanted, int64_t step,
+                                   int64_t depth)
 {
     t->ahead = t->b;
     t->ahead_step = 0;
@@ -133,11 +135,11 @@ static inline void assign_prefetch(struct tile *t, struct wanted *wanted, int64_
         return;
     struct span *span = &wanted->spans[wanted->count - 1];
     int64_t left = span->rest.columns - span->done;
-    while (step > 1 && t->depth / 4 * step >= left + LINE_FLOATS)
+    while (step > 1 && depth / 4 * step >= left + LINE_FLOATS)
         step /= 2;
     t->ahead = span->rest.data + span->done;
     t->ahead_step = step;
-    span->done += t->depth / 2 * step;
+    span->done += depth / 2 * step;
     if (span->done < span->rest.columns)
         return;
     span->done = 0;
@@ -167,6 +169,23 @@ TEMPLATE int64_t multiply_wide(const struct product *p, const int rows, const in
     return count * width;
 }
 
+/* Whole tiles, one below the other: a shallow one is over as soon as it has been set up. Returns
+ * their rows, and leaves the last to be shared out. */
+__attribute__((noinline)) static int64_t multiply_stack(const struct product *p, struct tile t)
+{
+    int64_t count = p->c.rows / TILE_ROWS - (p->c.rows % TILE_ROWS ? 2 : 0);
+    assign_prefetch(&t, p->wanted, LINE_FLOATS, count * t.depth);
+    for (int64_t i = 0; i < count; i++) {
+        multiply_tile(p, &t, TILE_ROWS, PANEL_VECTORS, false);
+        t.a += TILE_ROWS * p->a_row;
+        t.c += TILE_ROWS * p->c.stride;
+        t.start = t.start ? t.start + TILE_ROWS * t.start_stride : NULL;
+        t.factors = t.factors ? t.factors + TILE_ROWS : NULL;
+        t.ahead += t.depth / 2 * t.ahead_step;
+    }
+    return count * TILE_ROWS;
+}
+
 /* One block of one panel, against every row of a. */
 static void multiply_panel(const struct product *p, int64_t column, int64_t k, int64_t depth,
                            struct wanted *next_block)
@@ -178,7 +197,15 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
                      .start_stride = k > 0 ? p->c.stride : p->start_stride,
                      .depth = depth,
                      .last_lanes = width % LANES};
-    for (int64_t row = 0, height; row < p->c.rows; row += height) {
+    int64_t row = 0;
+    if (!p->b_is_cold && width == PANEL && p->c.rows >= 3L * TILE_ROWS) {
+        t.a = p->a + k * p->a_step;
+        t.c = p->c.data + column;
+        t.start = start ? start + column : NULL;
+        t.factors = k + depth == p->depth ? p->factors : NULL;
+        row = multiply_stack(p, t);
+    }
+    for (int64_t height; row < p->c.rows; row += height) {
         /* The last rows are shared out evenly: a tile of one or two runs at a fraction of the
          * speed. */
         int64_t left = p->c.rows - row;
@@ -191,7 +218,7 @@ static void multiply_panel(const struct product *p, int64_t column, int64_t k, i
         t.start = start ? start + row * t.start_stride + column : NULL;
         t.factors = p->factors && k + depth == p->depth ? p->factors + row : NULL;
         assign_prefetch(&t, next_block->count ? next_block : p->wanted,
-                        p->c.rows < TILE_ROWS ? 2 * PANEL : LINE_FLOATS);
+                        p->c.rows < TILE_ROWS ? 2 * PANEL : LINE_FLOATS, depth);
         /* The tile below is wanted as soon as it starts, or after the last, the next panel's first.
          */
         const float *next = height < left ? t.c + height * p->c.stride : p->c.data + column + width;

@@ -8,9 +8,9 @@
 #include "layers/attention/tiles.h"
 
 enum {
-    QUERY_BLOCK = 384, /* The queries that share one packing of the keys. */
+    QUERY_BLOCK = 432, /* The queries that share one packing of the keys. */
     LEAST_QUERY_BLOCK = 48,
-    STRIP = 24, /* The queries of one tile, which stays in the first-level cache. */
+    STRIP = 36, /* The queries of one tile, which stays near the first-level cache. */
     KEY_BLOCK = 256,
 };
 
@@ -149,7 +149,7 @@ static void absorb_keys(struct worker *worker, const struct attend *a,
         struct operand values = plain(key_rows(worker, a, block, true, k, keys.count));
         if (is_rounded(worker, a, block))
             values = pack_rounded(worker, values);
-        else if (a->selection.mode == ATTN_MODE_SOFT && block->count > 2L * STRIP)
+        else if (a->selection.mode == ATTN_MODE_SOFT && block->count > LEAST_QUERY_BLOCK)
             values = block_operand(worker, block, values);
         worker->wanted.count = 0;
         if (k + size < end_key) {

@@ -76,6 +76,7 @@ static struct product product_on_words(struct matrix c, struct matrix a, struct 
         .a = a.data,
         .a_row = a.stride,
         .b = b.panels,
+        .b_step = b.input_stride,
         .b_panel = b.panel_stride,
         .start = start.data,
         .start_stride = start.stride,
@@ -175,14 +176,20 @@ static void list_rows(struct worker *worker, void *context, int64_t first, int64
     }
 }
 
+/* Lists the first `words` of each row of a. */
+static void list_places(struct worker *worker, struct gemm_job *job, int64_t words)
+{
+    job->places_row = 1 + words;
+    job->places = scratch(worker, times(job->c.rows, job->places_row), sizeof *job->places);
+    parallel_rows(worker, job->c.rows, words * ELEMENT_COST, list_rows, job);
+}
+
 /* With finite weights the sums are the same either way, so the choice may depend on the batch. */
 static void find_zeros(struct worker *worker, struct gemm_job *job)
 {
     const struct weight_format *format = job->b.format;
     int64_t words = format->input_words * words_in(format, job->b.skipped + operand_rows(job->b));
-    job->places_row = 1 + words;
-    job->places = scratch(worker, times(job->c.rows, job->places_row), sizeof *job->places);
-    parallel_rows(worker, job->c.rows, words * ELEMENT_COST, list_rows, job);
+    list_places(worker, job, words);
     int64_t listed = 0;
     for (int64_t i = 0; i < job->c.rows; i++)
         listed += job->places[i * job->places_row];
@@ -223,7 +230,7 @@ static void run_block(struct worker *worker, void *context, int64_t index)
         struct product product = product_on_words(c, a.stored, b, start);
         product.places = job->places + at.row * job->places_row;
         product.places_row = job->places_row;
-        b.format->multiply_sparse(&product);
+        (b.input_stride ? kernels->multiply_by_input : b.format->multiply_sparse)(&product);
         return;
     }
     if (is_narrow(b)) {
@@ -269,12 +276,12 @@ void gemm(struct worker *worker, struct matrix c, struct operand a, struct opera
     /* With one row, as in a bias's gradient, rounding b would be all of the work. */
     if (rounding && (b.panels || c.rows > 1))
         b = round_operand(worker, b, rounding);
-    if (a.is_rectified && b.format->for_sparse)
-        b.format = b.format->for_sparse;
     struct gemm_job job = {.c = c, .start = start, .a = a, .b = b};
-    if (is_narrow(b))
+    if (b.input_stride)
+        list_places(worker, &job, depth);
+    else if (is_narrow(b))
         job.a = plain(prepare_rows(worker, a, b));
-    if (a.is_rectified && b.format->multiply_sparse)
+    if (b.follows_relu && b.format->multiply_sparse)
         find_zeros(worker, &job);
     if (c.rows > ROW_BLOCK && packed_size(depth, c.columns) <= SHARED_FLOATS)
         job.b = pack_operand(worker, b, rounding);

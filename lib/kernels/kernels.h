@@ -39,6 +39,7 @@ struct weight_format {
     int32_t type; /* Of the elements, in a file. */
     int group_bits;
     bool has_scales;
+    uint32_t flips; /* The bits of each word that a panel holds inverted. */
     /* Writes a row's words, the last padded with zeros, and returns its scale. `to` may be `row`.
      */
     float (*encode)(void *to, const float *row, int64_t n);
@@ -52,11 +53,8 @@ struct weight_format {
     void (*multiply)(const struct product *product);
     /* Optional: the same sums from only the listed words of a's rows, for a packed b. */
     void (*multiply_sparse)(const struct product *product);
-    /* A prepared row starts with this many words for each of depth, unless it has scales among
-     * them. */
+    /* A prepared row starts with this many words for each of depth. Not for int8. */
     int input_words;
-    /* Optional: other products on the same words, for a left factor that may be mostly zeros. */
-    const struct weight_format *for_sparse;
 };
 
 enum {
@@ -110,11 +108,12 @@ struct normalization {
     bool centers; /* Subtracts the mean, which the RMS form does not. */
 };
 
-/* Keys or values that lie anywhere: row j starts at rows[j] + offset, with its heads side by side.
- */
+/* Keys and values that lie anywhere: row j starts at rows[j] + offset, with its heads side by side.
+ * Its values follow its keys, or if paired, each word has a key and a value in bfloat16. */
 struct scattered {
     const float *const *rows;
     int64_t count, offset, heads, width;
+    bool is_paired;
 };
 
 /* One slice of an optimizer's update. The gradient is scaled on the way in, and left zero. */
@@ -135,7 +134,8 @@ struct kernels {
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
     struct weight_format formats[PRECISIONS]; /* By attn_precision. */
-    struct weight_format sparse_int8;         /* What int8's `for_sparse` points to. */
+    /* For floats with their `places`, and int8 weights whose inputs are `b_step` words apart. */
+    void (*multiply_by_input)(const struct product *product);
     /* For a coarse pass, where the processor gains by one; else NULL. It is only multiplied. */
     struct weight_format int4;
     void (*coarsen)(float *panel, float *scales, const struct coarsening *from);
@@ -144,6 +144,7 @@ struct kernels {
     /* Its inverse, for panels that are `panel_stride` floats apart. */
     void (*unpack_transposed)(struct matrix b_transposed, const float *panels,
                               int64_t panel_stride);
+    void (*flip)(float *words, uint32_t bits, int64_t n);
     /* pack(), rounding to bfloat16: panels of [(depth + 1) / 2, panel] words. */
     void (*pack_bfloat16)(float *panels, struct matrix b);
     /* The rows of `to` have room for whole vectors. */
@@ -205,7 +206,8 @@ struct kernels {
                                const float *x);
 
     /* One query's attention, with a row of scores or weights for each head. Scoring also fetches
-     * the values, which follow the keys. A head's sum is multiplied by its factor. */
+     * the values. A head's sum is multiplied by its factor. */
+    void (*pair_up)(float *words, const float *keys, const float *values, int64_t n);
     void (*scattered_scores)(struct matrix scores, const float *query, float scale,
                              const struct scattered *keys);
     void (*scattered_sum)(float *context, struct matrix weights, const float *factors,

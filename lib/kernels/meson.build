@@ -15,6 +15,7 @@ vector_sources = files(
   'vector/gates.c',
   'vector/install.c',
   'vector/int8.c',
+  'vector/int8_by_input.c',
   'vector/norms.c',
   'vector/optimizers.c',
   'vector/packing.c',

@@ -21,7 +21,7 @@ struct operand operand_slice_rows(struct operand x, int64_t first, int64_t count
     x.stored = part_of(x.stored, !x.transposed, first, count);
     if (x.panels) {
         int64_t word = (x.skipped + first) >> x.format->group_bits;
-        x.panels += word * kernels->panel;
+        x.panels += word * (x.input_stride ? 4 * x.input_stride : kernels->panel);
         x.skipped += (int32_t)(first - (word << x.format->group_bits));
     }
     return x;
@@ -40,6 +40,32 @@ struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end
     int64_t column = first * kernels->panel;
     return operand_slice_columns(x, column,
                                  lesser(end * kernels->panel, operand_columns(x)) - column);
+}
+
+void flip_words(const struct weight_format *format, struct matrix words)
+{
+    for (int64_t i = 0; format->flips && i < words.rows; i++)
+        kernels->flip(row_of(words, i), format->flips, words.columns);
+}
+
+void move_by_input(struct operand weights, int64_t first, struct matrix words, bool writes)
+{
+    int64_t stride = weights.input_stride * (int64_t)sizeof(float);
+    for (int64_t k = 0; k < words.columns; k++) {
+        char *own = (char *)weights.panels + 4 * k * stride + first;
+        for (int64_t i = 0; i < words.rows; i++, own++) {
+            char word[sizeof(float)];
+            if (writes) {
+                memcpy(word, row_of(words, i) + k, sizeof word);
+                for (int j = 0; j < 4; j++)
+                    own[j * stride] = word[j];
+            } else {
+                for (int j = 0; j < 4; j++)
+                    word[j] = own[j * stride];
+                memcpy(row_of(words, i) + k, word, sizeof word);
+            }
+        }
+    }
 }
 
 int64_t packed_size(int64_t rows, int64_t columns)
@@ -82,8 +108,9 @@ void fill_packed(struct worker *worker, struct operand to, struct operand from)
         if (to.scales)
             ((float *)to.scales)[i] = scale;
     }
-    kernels->pack_transposed((float *)to.panels,
-                             slice_columns(room, 0, words_in(to.format, room.columns)));
+    struct matrix words = slice_columns(room, 0, words_in(to.format, room.columns));
+    flip_words(to.format, words);
+    kernels->pack_transposed((float *)to.panels, words);
     scratch_rewind(worker, mark);
 }
 
@@ -164,9 +191,13 @@ static void unpack_panels(struct worker *worker, void *job, int64_t first, int64
     struct operand part = operand_slice_panels(*b, first, end);
     (void)worker;
     struct matrix rows = part.stored;
-    kernels->unpack_transposed(
-        slice_columns(rows, 0, words_in(b->format, b->skipped + rows.columns)), part.panels,
-        part.panel_stride);
+    struct matrix words = slice_columns(rows, 0, words_in(b->format, b->skipped + rows.columns));
+    if (b->input_stride) {
+        move_by_input(part, 0, words, false);
+    } else {
+        kernels->unpack_transposed(words, part.panels, part.panel_stride);
+        flip_words(b->format, words);
+    }
     for (int64_t i = 0; b->format->decode && i < rows.rows; i++)
         b->format->decode(row_of(rows, i),
                           (char *)row_of(rows, i) + (4 * b->skipped >> b->format->group_bits),

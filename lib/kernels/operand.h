@@ -12,9 +12,12 @@ struct operand {
     const float *panels;
     int64_t panel_stride;
     const float *scales; /* For each column, if the format has them. */
-    int32_t skipped;     /* The elements of the first word that come before the first row. */
+    /* If not 0, these are int8 weights that lie input by input, so many words apart. Each has a
+     * signed byte for every column, and a panel is just a run of those. */
+    int64_t input_stride;
+    int32_t skipped; /* The elements of the first word that come before the first row. */
     bool transposed;
-    bool is_rectified; /* A left factor for weights that a ReLU made, so maybe mostly zeros. */
+    bool follows_relu; /* Weights whose left factor may be mostly zeros. */
     /* Read the panels from last to first. Weights that just overflow a cache mostly stay in it if
      * each step starts where the one before ended. The result is the same. */
     bool descending;
@@ -51,6 +54,12 @@ struct operand operand_slice_columns(struct operand x, int64_t first, int64_t co
 
 /* The columns of the panels from `first` up to `end`. */
 struct operand operand_slice_panels(struct operand x, int64_t first, int64_t end);
+
+/* Turns a format's words into those that its panels hold, or back. */
+void flip_words(const struct weight_format *format, struct matrix words);
+
+/* Copies rows of int8 words to or from the columns from `first` of weights that lie by input. */
+void move_by_input(struct operand weights, int64_t first, struct matrix words, bool writes);
 
 /* The floats that a packed right factor takes. */
 int64_t packed_size(int64_t rows, int64_t columns);

@@ -24,7 +24,9 @@ struct linear linear_add(attn_parameters *table, const char *prefix, int64_t inp
 {
     struct linear linear = {.activation = activation, .is_gated = flags & ATTN_LINEAR_GATED};
     int64_t units = units_per_output(&linear) * output_dim;
-    linear.weight = parameter_add(table, prefix, "weight", weight_spec(units, input_dim));
+    struct parameter_spec spec = weight_spec(units, input_dim);
+    spec.follows_relu = flags & LINEAR_FOLLOWS_RELU;
+    linear.weight = parameter_add(table, prefix, "weight", spec);
     if (!(flags & ATTN_LINEAR_NO_BIAS))
         linear.bias = parameter_add(table, prefix, "bias", bias_spec(units, input_dim));
     return linear;
@@ -86,12 +88,12 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
     return in_place ? kept_copy(worker, keep, y) : units;
 }
 
-void linear_add_to(struct worker *worker, const struct linear *linear, struct operand x,
+void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
                    struct matrix y)
 {
     if (linear->bias)
         matrix_add(y, bias_from(linear, 0));
-    gemm(worker, y, x, forward_weight(linear->weight), y, rounding_of(worker));
+    gemm(worker, y, plain(x), forward_weight(linear->weight), y, rounding_of(worker));
 }
 
 void linear_complete(struct worker *worker, const struct linear *linear, struct matrix x,

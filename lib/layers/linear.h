@@ -17,7 +17,11 @@ struct linear {
 struct parameter_spec weight_spec(int64_t rows, int64_t columns);
 struct parameter_spec bias_spec(int64_t units, int64_t fan_in);
 
-/* Adds `weight` and maybe `bias` to a table. `flags` is a set of attn_linear_flags. */
+enum {
+    LINEAR_FOLLOWS_RELU = 1 << 30
+};
+
+/* Adds `weight` and maybe `bias` to a table. `flags` has attn_linear_flags, and the one above. */
 struct linear linear_add(attn_parameters *table, const char *prefix, int64_t input_dim,
                          int64_t output_dim, enum attn_activation activation, uint32_t flags);
 
@@ -65,7 +69,7 @@ struct matrix linear_forward(struct worker *worker, const struct linear *linear,
                              struct matrix y, struct arena *keep);
 
 /* y += W x + b, for a layer with no activation. */
-void linear_add_to(struct worker *worker, const struct linear *linear, struct operand x,
+void linear_add_to(struct worker *worker, const struct linear *linear, struct matrix x,
                    struct matrix y);
 
 /* linear_forward() for inference, from only the first columns of x: `units` holds the product with

@@ -81,14 +81,8 @@ static void move_one_row(float *packed, float *row, int64_t count, bool writes)
         memcpy(writes ? packed : row + k, writes ? row + k : packed, sizeof *row);
 }
 
-/* Copies between the storage and `words`, which are whole rows from `row` on. */
-static void move_words(const struct parameter *p, int64_t row, struct matrix words, bool writes)
+static void move_panels(const struct parameter *p, int64_t row, struct matrix words, bool writes)
 {
-    if (!p->spec.packed) {
-        struct matrix own = matrix_of(p->words + row * depth_of(p), words.rows, words.columns);
-        matrix_copy(writes ? own : words, writes ? words : own);
-        return;
-    }
     int64_t panel = kernels->panel;
     for (int64_t i = 0, count; i < words.rows; i += count) {
         int64_t end = row + i < p->spec.split ? p->spec.split : p->rows;
@@ -102,6 +96,27 @@ static void move_words(const struct parameter *p, int64_t row, struct matrix wor
         } else {
             kernels->unpack_transposed(slice_rows(words, i, count), packed, 0);
         }
+    }
+}
+
+static bool lies_by_input(const struct parameter *p)
+{
+    return p->spec.follows_relu && p->format->has_scales;
+}
+
+/* Copies between the storage and `words`, which are whole rows from `row` on. */
+static void move_words(const struct parameter *p, int64_t row, struct matrix words, bool writes)
+{
+    if (!p->spec.packed) {
+        struct matrix own = matrix_of(p->words + row * depth_of(p), words.rows, words.columns);
+        matrix_copy(writes ? own : words, writes ? words : own);
+    } else if (lies_by_input(p)) {
+        move_by_input(parameter_operand(p, 0, p->rows), row, words, writes);
+    } else {
+        if (writes)
+            flip_words(p->format, words);
+        move_panels(p, row, words, writes);
+        flip_words(p->format, words);
     }
 }
 
@@ -152,12 +167,19 @@ int64_t block_floats(const struct parameter *parameter)
 
 struct operand parameter_operand(const struct parameter *parameter, int64_t first, int64_t rows)
 {
-    return (struct operand){.stored = matrix_of(NULL, rows, parameter->columns),
-                            .transposed = true,
-                            .format = parameter->format,
-                            .panels = packed_row(parameter, first),
-                            .scales = scale_of(parameter, first),
-                            .panel_stride = depth_of(parameter) * kernels->panel};
+    struct operand operand = {.stored = matrix_of(NULL, rows, parameter->columns),
+                              .transposed = true,
+                              .follows_relu = parameter->spec.follows_relu,
+                              .format = parameter->format,
+                              .panels = packed_row(parameter, first),
+                              .scales = scale_of(parameter, first),
+                              .panel_stride = depth_of(parameter) * kernels->panel};
+    if (lies_by_input(parameter)) {
+        operand.panels = parameter->words + first / 4;
+        operand.panel_stride = kernels->panel / 4;
+        operand.input_stride = padded_rows(parameter) / 4;
+    }
+    return operand;
 }
 
 struct matrix parameter_columns(struct worker *worker, const struct parameter *parameter,

@@ -32,8 +32,9 @@ struct parameter_spec {
     int rank;
     int64_t shape[3];
     int64_t fan_in;
-    bool packed;   /* Whether products read it, as x W^T. */
-    int64_t split; /* If not 0, the rows before and from this one are packed apart. */
+    bool packed;       /* Whether products read it, as x W^T. */
+    bool follows_relu; /* Whether x is a ReLU's output. Then `split` is 0. */
+    int64_t split;     /* If not 0, the rows before and from this one are packed apart. */
     struct alias aliases[MAX_ALIASES]; /* They stand for the name given to parameter_add(). */
 };
 
@@ -42,7 +43,7 @@ struct parameter {
     struct parameter_spec spec;
     int64_t rows, columns; /* [shape[0], the rest], or one row for a vector. */
     const struct weight_format *format;
-    float *words;     /* In panels if it is packed, and else row after row. */
+    float *words;     /* As parameter_operand() says if it is packed, and else row after row. */
     float *scales;    /* One for each row, and for the panels' padding, if the format has them. */
     uint64_t version; /* Counts changes; 0 if it was never set. */
     _Atomic(void *) coarse; /* An object that a search made from some version of it, or NULL. */
@@ -75,7 +76,7 @@ attn_tensor parameter_view(const struct parameter *parameter, const float *data)
 void parameter_read(const struct parameter *parameter, int64_t first, struct matrix rows);
 void parameter_write(struct parameter *parameter, int64_t first, struct matrix rows);
 
-/* The same for the rows' words, as they are kept. */
+/* The same for the rows' words, as a file has them. */
 void parameter_read_words(const struct parameter *parameter, int64_t first, struct matrix words);
 void parameter_write_words(struct parameter *parameter, int64_t first, struct matrix words);
 

@@ -3,19 +3,18 @@
 #include <float.h>
 
 #include "kernel_arrays.h"
+#include "kernels/operand.h"
 
-/* Every other int8 case takes the products for a ReLU's outputs, where those differ. */
 static const struct weight_format *format_of(int index)
 {
-    const struct weight_format *format =
-        &kernels->formats[index % 2 ? ATTN_PRECISION_INT8 : ATTN_PRECISION_BFLOAT16];
-    return index % 4 == 3 && format->for_sparse ? format->for_sparse : format;
+    return &kernels->formats[index % 2 ? ATTN_PRECISION_INT8 : ATTN_PRECISION_BFLOAT16];
 }
 
-/* AVX2's bytes, in which eight inputs share a budget, and so not even 1 is exact. */
+/* AVX2's bytes, in which eight inputs share a budget, and so not even 1 is exact. They are known by
+ * their layout: a scale, and six words for every four. */
 static bool shares_a_budget(const struct weight_format *format)
 {
-    return format->for_sparse != NULL;
+    return format->has_scales && format->prepared_words(4) == 7;
 }
 
 static double nearest_bfloat16(double x)
@@ -71,6 +70,7 @@ static void multiply(const struct weight_format *format, struct matrix c, struct
     for (int64_t j = 0; j < w.rows; j++)
         scales[j] = format->encode(row_of(w, j), row_of(w, j), w.columns);
     kernels->pack_transposed(panels, slice_columns(w, 0, depth));
+    flip_words(format, matrix_of(panels, 1, depth * padded));
     for (int64_t j = 0; j < w.rows; j++)
         format->decode(row_of(w, j), row_of(w, j), w.columns, scales[j]);
     int64_t words = format->prepared_words(depth);
@@ -132,6 +132,52 @@ START_TEST(products_match_their_formula)
         ASSERT_EACH(row_of(c, row), columns,
                     first[row * columns + i] + dot_of(row_of(a, row), row_of(w, i), depth),
                     4e-6 + 1e-7 * (double)depth);
+    assert_gaps_untouched(c);
+}
+END_TEST
+
+/* These inputs are not rounded. The weights are written in two parts, and read back whole. */
+START_TEST(products_by_input_match_their_formula)
+{
+    draw_seed(_i);
+    const struct weight_format *int8 = format_of(1);
+    int64_t rows = 1 + _i % 5, columns = draw_integer(1, 300), depth = draw_integer(1, 90);
+    int64_t padded = round_up(columns, kernels->panel), part = draw_integer(0, (int)columns);
+    struct matrix a = draw_matrix(rows, depth, 1), w = draw_matrix(columns, depth, 1),
+                  c = draw_matrix(rows, columns, 1), start = draw_matrix(rows, columns, 1);
+    struct matrix words = slice_columns(w, 0, words_in(int8, depth));
+    struct operand b = {.panels = ZEROS(words.columns * padded)->data, .input_stride = padded / 4};
+    float *scales = ZEROS(padded)->data;
+    for (int64_t j = 0; j < columns; j++)
+        scales[j] = int8->encode(row_of(w, j), row_of(w, j), depth);
+    move_by_input(b, 0, slice_rows(words, 0, part), true);
+    move_by_input(b, part, slice_rows(words, part, columns - part), true);
+    struct matrix read = draw_matrix(columns, words.columns, 1);
+    move_by_input(b, 0, read, false);
+    for (int64_t j = 0; j < columns; j++) {
+        ck_assert_mem_eq(row_of(read, j), row_of(w, j), (size_t)words.columns * sizeof(float));
+        int8->decode(row_of(w, j), row_of(w, j), depth, scales[j]);
+    }
+    int32_t *places = RANDOM_INTEGERS(0, 0, rows, depth + 1)->data;
+    for (int64_t i = 0; i < rows; i++) {
+        kernels->relu(row_of(a, i), row_of(a, i), depth);
+        places[i * (depth + 1)] =
+            kernels->list_nonzero(places + i * (depth + 1) + 1, row_of(a, i), depth);
+    }
+    kernels->multiply_by_input(&(struct product){.c = c,
+                                                 .a = a.data,
+                                                 .a_row = a.stride,
+                                                 .b = b.panels,
+                                                 .b_step = b.input_stride,
+                                                 .start = _i % 2 ? start.data : NULL,
+                                                 .start_stride = start.stride,
+                                                 .scales = scales,
+                                                 .places = places,
+                                                 .places_row = depth + 1});
+    for (int64_t row = 0; row < rows; row++)
+        ASSERT_EACH(row_of(c, row), columns,
+                    _i % 2 * row_of(start, row)[i] + dot_of(row_of(a, row), row_of(w, i), depth),
+                    1e-5);
     assert_gaps_untouched(c);
 }
 END_TEST
@@ -206,6 +252,7 @@ START_TEST(coarse_products_are_as_near_as_their_inputs)
         a.data[k] = 1;
     float *panel = ZEROS(words.columns * kernels->panel)->data,
           *coarse = ZEROS(words_in(format, depth) * kernels->panel)->data;
+    flip_words(int8, words);
     kernels->pack_transposed(panel, words);
     kernels->coarsen(coarse, steps, &(struct coarsening){panel, scales, depth, means, ones});
     int64_t stride = format->prepared_words(words_in(format, depth));
@@ -251,6 +298,7 @@ void add_tests(void)
 {
     add_loop_test(a_row_is_rounded_to_the_nearest_in_place, 2 * LENGTHS);
     add_loop_test(products_match_their_formula, 120);
+    add_loop_test(products_by_input_match_their_formula, 30);
     add_loop_test(inputs_are_rounded_within_their_bound, 12);
     add_loop_test(the_largest_sums_neither_saturate_nor_wrap, 24);
     add_loop_test(coarse_products_are_as_near_as_their_inputs, 52);

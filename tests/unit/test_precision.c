@@ -50,7 +50,11 @@ START_TEST(a_narrow_model_computes_with_the_values_that_it_keeps)
         assert_same_hypothesis(hypothesis_of(found, item, 0), hypothesis_of(expected, item, 0),
                                tolerance);
 
-    /* A search slices the weights in other places than scoring does. */
+    /* A search slices the weights in other places than scoring does. Beside int8 weights, it
+     * keeps a Transformer's keys and values in bfloat16. */
+    if (narrow_precision(_i) == ATTN_PRECISION_INT8 &&
+        options.architecture == ATTN_ARCHITECTURE_TRANSFORMER)
+        tolerance = fmax(tolerance, 2e-3);
     DEFAULTS(search, search);
     search.max_length = 3;
     search.max_length_ratio = 0;

@@ -74,8 +74,17 @@ static inline simde__m256i emulated_bfloat16(simde__m512 x)
     return simde__m256i_from_private(halves);
 }
 
+static inline simde__m512i emulated_widening(simde__m128i bytes)
+{
+    simde__m512i_private wide;
+    for (int i = 0; i < 16; i++)
+        wide.i32[i] = simde__m128i_to_private(bytes).i8[i];
+    return simde__m512i_from_private(wide);
+}
+
 #undef __m512bh
 #undef _mm256_dpbusd_avx_epi32
+#undef _mm512_cvtepi8_epi32
 #undef _mm512_cvtneps_pbh
 #undef _mm512_dpbf16_ps
 #undef _mm512_extractf32x8_ps
@@ -88,6 +97,7 @@ static inline simde__m256i emulated_bfloat16(simde__m512 x)
 #undef _mm512_reduce_ps
 #define __m512bh simde__m512i /* NOLINT */
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm512_cvtepi8_epi32 emulated_widening
 #define _mm512_cvtneps_pbh emulated_bfloat16
 #define _mm512_dpbf16_ps emulated_pair_products
 #define _mm512_extractf32x8_ps(x, half) (simde__m512_to_private(x).m256[half])

@@ -16,6 +16,7 @@ void PER_ISA(install)(struct kernels *table)
     PER_ISA(install_products)(table);
     PER_ISA(install_bfloat16)(table);
     PER_ISA(install_int8)(table);
+    PER_ISA(install_int8_by_input)(table);
     PER_ISA(install_packing)(table);
     PER_ISA(install_rows)(table);
     PER_ISA(install_softmax)(table);

@@ -91,14 +91,7 @@ static void prepare(float *to, const float *row, int64_t n)
     for (int64_t first = 0; first < n; first += RUN, run++) {
         int64_t count = lesser(RUN, n - first);
         struct scaling scaling = run_scaling(row + first, count);
-        lane_mask total = {0};
-        FOR_EACH_VECTOR (i, left, count) {
-            lane_mask integers = integers_from(load(row + first + i, left), scaling);
-            lane_bytes bytes = __builtin_convertvector(integers, lane_bytes);
-            memcpy((char *)run->words + i, &bytes, sizeof bytes);
-            total += integers;
-        }
-        vector sums = __builtin_convertvector(total, vector);
+        vector sums = write_bytes(run->words, row + first, count, scaling);
         run->scale = scaling.scale;
         run->first_sum =
             first_sum((int32_t)sum_for_half(sums, false), (int32_t)sum_for_half(sums, true));
@@ -173,7 +166,7 @@ static void multiply(const struct product *p)
 /* Weight k of a vector of an int8 panel's columns, equalized. */
 static inline vector equalized(const struct coarsening *c, int64_t column, int64_t k)
 {
-    lane_bits word = (lane_bits)load_all(c->panel + k / 4 * PANEL + column);
+    lane_bits word = signed_weights(load_all(c->panel + k / 4 * PANEL + column));
     vector integers = __builtin_convertvector((lane_mask)(word << (24 - k % 4 * 8)) >> 24, vector);
     return multiply_add(integers, load_all(c->scales + column), splat(-c->means[k])) *
            c->inverses[k];

@@ -2,7 +2,6 @@
  * products x86 sums in pairs exactly; its instruction for bytes is no faster, and saturates. */
 #include "kernels/vector/int8.h"
 #include "core/tensor.h"
-#include "kernels/vector/sparse.h"
 
 enum {
     /* The words of depth that share an input scale: 32767 * 128 * 512 is just below 2^31. */
@@ -10,7 +9,6 @@ enum {
     RUN = 4 * RUN_WORDS
 };
 
-typedef int16_t lane_shorts __attribute__((vector_size(2 * LANES)));
 typedef int16_t lane_pairs __attribute__((vector_size(4 * LANES)));
 typedef uint16_t unsigned_pairs __attribute__((vector_size(4 * LANES)));
 typedef uint64_t lane_fours __attribute__((vector_size(2 * LANES)));
@@ -32,9 +30,7 @@ static void decode(float *row, const void *from, int64_t n, float scale)
     for (int64_t i = round_up(n, LANES) - LANES; i >= 0; i -= LANES) {
         lane_bytes bytes = {0};
         copy_some(&bytes, (const char *)from + i, n - i, sizeof bytes);
-        lane_mask integers =
-            __builtin_convertvector(__builtin_convertvector(bytes, lane_shorts), lane_mask);
-        store(row + i, __builtin_convertvector(integers, vector) * scale, n - i);
+        store(row + i, floats_of_bytes(&bytes) * scale, n - i);
     }
 }
 
@@ -78,7 +74,7 @@ TEMPLATE void sum_run(lane_mask sums[MOST_ROWS][PANEL_VECTORS], const float *a, 
             lane_mask weights[PANEL_VECTORS];
             UNROLL
             for (int64_t v = 0; v < PANEL_VECTORS; v++) {
-                unsigned_pairs bytes = (unsigned_pairs)load_again(b + v * LANES);
+                unsigned_pairs bytes = (unsigned_pairs)signed_weights(load_again(b + v * LANES));
                 weights[v] =
                     (lane_mask)((lane_pairs)(odd == FIRST_IS_LOW ? bytes : bytes << 8) >> 8);
             }
@@ -126,53 +122,17 @@ static void multiply(const struct product *p)
     multiply_narrow(p, shorts_tiles, MOST_ROWS);
 }
 
-static inline void sparse_row(const struct sparse_tile *t, const int vectors)
-{
-    vector totals[SPARSE_VECTORS];
-    UNROLL
-    for (int v = 0; v < vectors; v++)
-        totals[v] = sparse_start(t, v);
-    const float *scales = t->a + scales_at(t->depth);
-    const int32_t *place = t->places;
-    for (int64_t k = 0; k < t->depth; k += RUN_WORDS, scales++) {
-        lane_mask sums[SPARSE_VECTORS] = {{0}};
-        for (; place < t->end && *place < 2 * (k + RUN_WORDS); place++) {
-            lane_mask inputs = splat_word(t->a + *place);
-            int shift = (*place & 1) == FIRST_IS_LOW ? 0 : 8;
-            UNROLL
-            for (int v = 0; v < vectors; v++) {
-                lane_bits bytes = (lane_bits)sparse_weights(t, *place >> 1, v) << shift;
-                add_pair_products(&sums[v], inputs, (lane_mask)((lane_pairs)bytes >> 8));
-            }
-        }
-        UNROLL
-        for (int64_t v = 0; v < vectors; v++)
-            totals[v] = multiply_add(__builtin_convertvector(sums[v], vector),
-                                     load_all(t->scales + v * LANES) * *scales, totals[v]);
-    }
-    UNROLL
-    for (int v = 0; v < vectors; v++)
-        sparse_store(t, v, totals[v]);
-}
-
-FLATTEN static void multiply_sparse(const struct product *p)
-{
-    ASSUME(p->scales);
-    walk_sparse(p, sparse_row);
-}
-
 void PER_ISA(install_int8)(struct kernels *table)
 {
     table->formats[ATTN_PRECISION_INT8] = (struct weight_format){
         .type = TYPE_INT8,
         .group_bits = 2,
         .has_scales = true,
+        .flips = WEIGHT_FLIPS,
         .encode = encode,
         .decode = decode,
         .prepare = prepare,
         .prepared_words = prepared_words,
         .multiply = multiply,
-        .multiply_sparse = multiply_sparse,
-        .input_words = 2,
     };
 }

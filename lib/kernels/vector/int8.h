@@ -1,10 +1,38 @@
-/* Scaling floats to integers. */
+/* What the products on integers share: how panels hold int8, and scaling floats to integers. */
 #ifndef ATTN_VECTOR_INT8_H
 #define ATTN_VECTOR_INT8_H
 
 #include "kernels/vector/narrow.h"
 
 typedef int8_t lane_bytes __attribute__((vector_size(LANES)));
+typedef int16_t lane_shorts __attribute__((vector_size(2 * LANES)));
+
+/* x86's instructions for bytes take one factor unsigned, so there a panel holds each weight plus
+ * 128, which is its sign bit flipped. A sum then starts from what undoes that. */
+enum {
+    WEIGHT_BIAS = LANES >= 8 ? 128 : 0
+};
+
+#define WEIGHT_FLIPS (WEIGHT_BIAS * 0x01010101U)
+
+static inline lane_bits signed_weights(vector words)
+{
+    return (lane_bits)words ^ WEIGHT_FLIPS;
+}
+
+static inline vector floats_of_bytes(const void *from)
+{
+#if LANES == 8 /* GCC would widen them by halves. */
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(from)));
+#elif LANES == 16
+    return __builtin_convertvector((lane_mask)_mm512_cvtepi8_epi32(_mm_loadu_si128(from)), vector);
+#else
+    lane_bytes bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return __builtin_convertvector(
+        __builtin_convertvector(__builtin_convertvector(bytes, lane_shorts), lane_mask), vector);
+#endif
+}
 
 /* x is about integer * scale, and the integer is x * inverse. */
 struct scaling {
@@ -35,6 +63,19 @@ static inline lane_mask integers_from(vector x, struct scaling scaling)
         return (lane_mask){0};
     vector half = (vector)(((lane_bits)x & 0x80000000) | (lane_bits)splat(0.5F));
     return __builtin_convertvector(multiply_add(x, splat(scaling.inverse), half), lane_mask);
+}
+
+/* Writes x as bytes, in whole vectors, and returns each lane's sum of them. */
+static inline vector write_bytes(void *to, const float *x, int64_t n, struct scaling scaling)
+{
+    lane_mask total = {0};
+    FOR_EACH_VECTOR (i, left, n) {
+        lane_mask integers = integers_from(load(x + i, left), scaling);
+        lane_bytes bytes = __builtin_convertvector(integers, lane_bytes);
+        memcpy((char *)to + i, &bytes, sizeof bytes);
+        total += integers;
+    }
+    return __builtin_convertvector(total, vector);
 }
 
 #endif

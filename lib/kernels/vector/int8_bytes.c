@@ -10,8 +10,6 @@ enum {
     TILE_ROWS = 3, /* Each has two vectors of sums and two of totals. */
     BLOCK_WORDS = 4,
     BLOCK = 4 * BLOCK_WORDS,
-    /* Weights are made unsigned. A lane starts from what undoes that, and may wrap on its way. */
-    WEIGHT_BIAS = 128,
     /* The most that inputs' magnitudes may add up to, less what rounding may add: a pair's, which
      * would saturate; a lane's; and a row's, in multiples of its scale. */
     PAIR_BUDGET = INT16_MAX / UINT8_MAX - 2,
@@ -21,7 +19,7 @@ enum {
 
 struct prepared_block {
     float words[BLOCK_WORDS];
-    float first_sums, multiples; /* Two 16-bit integers each. */
+    float first_sums, multiples; /* Two 16-bit integers each. A sum may wrap on its way. */
 };
 
 /* A prepared row: its scale, then its blocks. */
@@ -114,7 +112,6 @@ TEMPLATE void add_block(lane_mask totals[MOST_ROWS][PANEL_VECTORS], const float 
                         const float *b, int64_t words, const char **ahead, int64_t ahead_step,
                         const int rows)
 {
-    const lane_bits bias = (lane_bits){0} + WEIGHT_BIAS * 0x01010101U;
     lane_mask sums[MOST_ROWS][PANEL_VECTORS];
     UNROLL
     for (int64_t i = 0; i < rows; i++)
@@ -123,8 +120,7 @@ TEMPLATE void add_block(lane_mask totals[MOST_ROWS][PANEL_VECTORS], const float 
     _Pragma("GCC unroll 4") for (int64_t k = 0; k < words; k++, b += PANEL)
     {
         fetch_ahead(ahead, ahead_step);
-        lane_bits weights[] = {(lane_bits)load_again(b) ^ bias,
-                               (lane_bits)load_again(b + LANES) ^ bias};
+        lane_bits weights[] = {(lane_bits)load_again(b), (lane_bits)load_again(b + LANES)};
         UNROLL
         for (int64_t i = 0; i < rows; i++) {
             lane_mask inputs = splat_word(a + i * a_row + k);
@@ -180,15 +176,10 @@ static void multiply(const struct product *p)
     multiply_narrow(p, blocks_tiles, TILE_ROWS);
 }
 
-/* Zeros are skipped better two at a time than four, so a ReLU's outputs keep their 16 bits. */
 void PER_ISA(install_int8_bytes)(struct kernels *table)
 {
     struct weight_format *format = &table->formats[ATTN_PRECISION_INT8];
-    table->sparse_int8 = *format;
-    format->for_sparse = &table->sparse_int8;
     format->prepare = prepare;
     format->prepared_words = prepared_words;
     format->multiply = multiply;
-    format->multiply_sparse = NULL;
-    format->input_words = 0;
 }

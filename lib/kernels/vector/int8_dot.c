@@ -8,13 +8,10 @@ enum {
     RUN_WORDS = 8,
     RUN = 4 * RUN_WORDS,
 #ifdef NEON
-    TILE_ROWS = 6,
-    WEIGHT_BIAS = 0
+    TILE_ROWS = 6
 #else
     /* A tile holds integer sums and float totals. With AVX-512 the totals wait in memory. */
-    TILE_ROWS = LANES == 16 ? 6 : 3,
-    /* VNNI takes one factor unsigned. A run's sums start from what undoes the bias. */
-    WEIGHT_BIAS = 128
+    TILE_ROWS = LANES == 16 ? 6 : 3
 #endif
 };
 
@@ -50,15 +47,9 @@ static void prepare(float *to, const float *row, int64_t n)
     for (int64_t first = 0; first < n; first += RUN, run++) {
         int64_t count = lesser(RUN, n - first);
         struct scaling scaling = scaling_of(row + first, count, INT8_MAX);
-        lane_mask total = {0};
-        FOR_EACH_VECTOR (i, left, count) {
-            lane_mask integers = integers_from(load(row + first + i, left), scaling);
-            lane_bytes bytes = __builtin_convertvector(integers, lane_bytes);
-            memcpy((char *)run->words + i, &bytes, sizeof bytes);
-            total += integers;
-        }
+        vector sums = write_bytes(run->words, row + first, count, scaling);
         run->scale = scaling.scale / HEADROOM;
-        run->first_sum = -WEIGHT_BIAS * (int32_t)sum_of(__builtin_convertvector(total, vector));
+        run->first_sum = -WEIGHT_BIAS * (int32_t)sum_of(sums);
     }
 }
 
@@ -78,8 +69,7 @@ TEMPLATE void add_run(vector totals[MOST_ROWS][PANEL_VECTORS], const float *a, i
         lane_mask weights[PANEL_VECTORS];
         UNROLL
         for (int64_t v = 0; v < PANEL_VECTORS; v++)
-            weights[v] =
-                (lane_mask)((lane_bits)load_all(b + v * LANES) ^ WEIGHT_BIAS * 0x01010101U);
+            weights[v] = (lane_mask)load_all(b + v * LANES);
         UNROLL
         for (int64_t i = 0; i < rows; i++) {
             lane_mask inputs = splat_word(a + i * a_row + k);
@@ -135,6 +125,4 @@ void PER_ISA(install_int8_dot)(struct kernels *table)
     format->prepare = prepare;
     format->prepared_words = prepared_words;
     format->multiply = multiply;
-    format->multiply_sparse = NULL;
-    format->input_words = 0;
 }

@@ -105,8 +105,15 @@ static void copy_transposed(struct matrix to, struct matrix from)
         turn_rows(to.data + row, to.stride, from, row);
 }
 
+static void flip(float *words, uint32_t bits, int64_t n)
+{
+    FOR_EACH_VECTOR (i, left, n)
+        store(words + i, (vector)((lane_bits)load(words + i, left) ^ bits), left);
+}
+
 void PER_ISA(install_packing)(struct kernels *table)
 {
+    table->flip = flip;
     table->pack = pack;
     table->copy_transposed = copy_transposed;
     table->pack_transposed = pack_transposed;

@@ -133,6 +133,7 @@ void PER_ISA(install_bfloat16_dot)(struct kernels *table);
 void PER_ISA(install_int4)(struct kernels *table);
 void PER_ISA(install_int4_dot)(struct kernels *table);
 void PER_ISA(install_int8)(struct kernels *table);
+void PER_ISA(install_int8_by_input)(struct kernels *table);
 void PER_ISA(install_int8_bytes)(struct kernels *table);
 void PER_ISA(install_int8_dot)(struct kernels *table);
 void PER_ISA(install_optimizers)(struct kernels *table);

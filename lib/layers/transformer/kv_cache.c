@@ -2,20 +2,27 @@
 
 #include "core/arithmetic.h"
 
-static int64_t token_floats(const struct stack *decoder)
+/* Keys and values that int8 weights made are kept in bfloat16. */
+static bool is_int8(const struct stack *decoder)
 {
-    return decoder->layers * (2 * attention_width(decoder));
+    return decoder->sublayers->input.weight->format->has_scales;
 }
 
-/* A long source's keys and values are much of what a step reads, so int8 weights have them in int8
- * too: with a scale for each key, and for each dimension of the values. */
+static int64_t layer_floats(const struct stack *decoder)
+{
+    return (is_int8(decoder) ? 1 : 2) * attention_width(decoder);
+}
+
+/* A long source's are much of what a step reads, and get fewer bits still: with a scale for each
+ * key, and for each dimension of the values. */
 static const struct weight_format *source_format(const struct stack *decoder, int64_t length)
 {
     enum {
         LONG_SOURCE = 128
     };
-    const struct weight_format *own = decoder->sublayers->input.weight->format;
-    return own->has_scales && length > LONG_SOURCE ? own : FLOAT32_FORMAT;
+    if (!is_int8(decoder))
+        return FLOAT32_FORMAT;
+    return length > LONG_SOURCE ? &kernels->formats[ATTN_PRECISION_INT8] : BFLOAT16_FORMAT;
 }
 
 /* Of one head's keys and values. */
@@ -33,7 +40,8 @@ static int64_t source_floats(const struct stack *decoder, int64_t length)
 
 int64_t kv_cache_bytes(const struct stack *decoder, int64_t source_length, int64_t tokens)
 {
-    return times(plus(source_floats(decoder, source_length), times(tokens, token_floats(decoder))),
+    return times(plus(source_floats(decoder, source_length),
+                      times(tokens, decoder->layers * layer_floats(decoder))),
                  sizeof(float));
 }
 
@@ -52,6 +60,8 @@ bool kv_cache_start(struct kv_cache *self, const struct stack *decoder, int32_t 
         .source_length = source_length,
         .format = source_format(decoder, source_length),
         .head_floats = head_floats(decoder, source_length),
+        .is_paired = is_int8(decoder),
+        .layer_floats = layer_floats(decoder),
         .source = like ? object_retain(like->source) : source_create(decoder, source_length),
         .rows = 1,
         .storage = heap_allocate(2L * beam, sizeof(struct kv_block *)),
@@ -114,7 +124,8 @@ void store_source(struct worker *worker, const struct kv_cache *self, int layer,
 /* A step takes the first `count` blocks of the pool, in their order. */
 static void fill_pool(struct worker *worker, struct kv_cache *self, int64_t count)
 {
-    size_t size = sizeof *self->pool + (size_t)token_floats(self->decoder) * sizeof(float);
+    size_t size =
+        sizeof *self->pool + (size_t)(self->decoder->layers * self->layer_floats) * sizeof(float);
     for (struct kv_block **link = &self->pool; count > 0; link = &(*link)->previous, count--) {
         *link = *link ? *link : heap_allocate(1, size);
         if (!*link)

@@ -12,7 +12,7 @@
 struct kv_block {
     struct kv_block *previous; /* Or, in the pool, the next one there. */
     int32_t holders;
-    alignas(CACHE_LINE) float floats[]; /* [layers, 2, attention_width()] */
+    alignas(CACHE_LINE) float floats[]; /* [layers, layer_floats] */
 };
 
 /* Several caches may share it. */
@@ -28,6 +28,8 @@ struct kv_cache {
     struct kv_source *source;
     const struct weight_format *format; /* Of the source's. */
     int64_t head_floats;
+    bool is_paired; /* The blocks' keys and values are, as `struct scattered` describes. */
+    int64_t layer_floats;
     int32_t rows, length;
     struct kv_block **lasts, **next_lasts; /* [beam]: each row's; NULL before the first step. */
     struct kv_block *pool;

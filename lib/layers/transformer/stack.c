@@ -31,10 +31,8 @@ static struct dropout dropout_in(struct dropout all, const struct stack *stack,
 static void add_output(struct worker *worker, const struct sublayer *s, struct dropout dropout,
                        struct matrix inner, struct matrix x)
 {
-    struct operand operand = {.stored = inner,
-                              .is_rectified = s->input.activation == ATTN_ACTIVATION_RELU};
     struct matrix sum = dropout.rate > 0 ? scratch_zeros(worker, x.rows, x.columns) : x;
-    linear_add_to(worker, &s->output, operand, sum);
+    linear_add_to(worker, &s->output, inner, sum);
     if (dropout.rate > 0) {
         drop(worker, dropout, sum);
         matrix_add(x, sum);

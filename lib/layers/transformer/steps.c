@@ -10,10 +10,11 @@ struct step {
     const struct stack *stack;
     const struct source_step *sources;
     int64_t count;
-    int64_t *starts;    /* [count + 1]: each source's first token. */
-    int32_t *positions; /* [tokens] */
-    float ***lists;     /* [tokens]; see kv_cache_list(). */
-    int64_t longest;    /* Of the hypotheses, with this step's tokens. */
+    int64_t *starts;                /* [count + 1]: each source's first token. */
+    int32_t *positions;             /* [tokens] */
+    float ***lists;                 /* [tokens]; see kv_cache_list(). */
+    const struct kv_cache **caches; /* [tokens] */
+    int64_t longest;                /* Of the hypotheses, with this step's tokens. */
 
     /* The sublayer at hand. */
     const struct sublayer *sublayer;
@@ -37,9 +38,9 @@ static const float *softmax_rows(struct matrix scores, struct matrix room)
     return sums;
 }
 
-static int64_t layer_offset(const struct step *step)
+static int64_t layer_offset(const struct step *step, int64_t token)
 {
-    return step->sublayer->layer * (2 * attention_width(step->stack));
+    return step->sublayer->layer * step->caches[token]->layer_floats;
 }
 
 /* Each token attends to its own hypothesis, with a row of scores for each head. */
@@ -50,14 +51,17 @@ static void attend_to_past(struct worker *worker, void *job, int64_t first, int6
     struct matrix room = scratch_lined(worker, stack->heads, step->longest);
     struct matrix sums = scratch_matrix(worker, 3, stack->heads);
     for (int64_t i = first; i < end; i++) {
-        struct scattered keys = {(const float *const *)step->lists[i], step->positions[i] + 1L,
-                                 layer_offset(step), stack->heads, stack->head_width};
+        struct scattered keys = {(const float *const *)step->lists[i],
+                                 step->positions[i] + 1L,
+                                 layer_offset(step, i),
+                                 stack->heads,
+                                 stack->head_width,
+                                 step->caches[i]->is_paired};
         struct matrix scores = slice_columns(room, 0, keys.count);
         kernels->scattered_scores(scores, row_of(step->projected, i), stack->score_scale, &keys);
         if (step->bias.data)
             matrix_add(scores, slice_columns(step->bias, step->longest - keys.count, keys.count));
         const float *factors = softmax_rows(scores, sums);
-        keys.offset += attention_width(stack);
         kernels->scattered_sum(row_of(step->contexts, i), scores, factors, &keys);
     }
 }
@@ -68,8 +72,12 @@ static void self_attend(struct worker *worker, struct step *step)
     int64_t width = attention_width(step->stack);
     int64_t keys = 0;
     for (int64_t i = 0; i < step->projected.rows; i++) {
-        floats_copy(step->lists[i][step->positions[i]] + layer_offset(step),
-                    row_of(step->projected, i) + width, 2 * width);
+        float *kept = step->lists[i][step->positions[i]] + layer_offset(step, i);
+        const float *own = row_of(step->projected, i) + width;
+        if (step->caches[i]->is_paired)
+            kernels->pair_up(kept, own, own + width, width);
+        else
+            floats_copy(kept, own, 2 * width);
         keys += step->positions[i] + 1L;
     }
     step->bias =
@@ -187,13 +195,16 @@ struct matrix run_step(struct worker *worker, const struct stack *decoder,
     struct matrix x = scratch_lined(worker, step.starts[count], decoder->width);
     step.positions = scratch(worker, x.rows, sizeof *step.positions);
     step.lists = scratch(worker, x.rows, sizeof *step.lists);
+    step.caches = scratch(worker, x.rows, sizeof(struct kv_cache *));
     for (int64_t i = 0; i < count; i++) {
         const struct source_step *source = &sources[i];
         kv_cache_list(worker, source->cache, &source->input, step.lists + step.starts[i]);
         embed_tokens(decoder, source->input.tokens, rows_of_source(&step, x, i));
-        for (int64_t row = step.starts[i]; row < step.starts[i + 1]; row++)
+        for (int64_t row = step.starts[i]; row < step.starts[i + 1]; row++) {
+            step.caches[row] = source->cache;
             step.positions[row] =
                 source->cache->length + (int32_t)((row - step.starts[i]) % source->input.span);
+        }
         step.longest = greater(step.longest, (int64_t)source->cache->length + source->input.span);
     }
     struct stack_pass pass = {.positions = step.positions, .attender = &step.attender};

@@ -145,6 +145,8 @@ static struct sublayer add_sublayer(attn_model *model, const struct stack *stack
     if (kind == CROSS_ATTENTION)
         s.source = linear_add(table, within(prefix, "source").text, stack->width, 2 * inner,
                               ATTN_ACTIVATION_NONE, flags);
+    if (s.input.activation == ATTN_ACTIVATION_RELU)
+        flags |= LINEAR_FOLLOWS_RELU;
     s.output = linear_add(table, within(prefix, "output").text, inner, stack->width,
                           ATTN_ACTIVATION_NONE, flags);
     return s;

@@ -192,7 +192,7 @@ static void unpack_panels(struct worker *worker, void *job, int64_t first, int64
     (void)worker;
     struct matrix rows = part.stored;
     struct matrix words = slice_columns(rows, 0, words_in(b->format, b->skipped + rows.columns));
-    if (b->input_stride) {
+    if (part.panels && part.input_stride) {
         move_by_input(part, 0, words, false);
     } else {
         kernels->unpack_transposed(words, part.panels, part.panel_stride);

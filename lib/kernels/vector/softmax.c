@@ -187,7 +187,7 @@ static float below_best(const float *x, int64_t n, int32_t k)
             reaching -= maxima[v] <= maxima[i / LANES][i % LANES];
         best = maximum(choose(reaching >= k, maxima[v], splat(-INFINITY)), best);
     }
-    return nextafterf(max_of(best), -INFINITY);
+    return nextafterf(max_of(best), -INFINITY) - FLT_MIN; /* A denormal would count as 0. */
 }
 
 static int64_t first_above(const float *x, float threshold, int64_t n)

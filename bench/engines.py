@@ -4,11 +4,14 @@ Every engine gets batches sorted by length, and tokenizing counts. Libraries are
 functions, so that an engine's process holds no other's threads or memory.
 """
 
+import importlib
 import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from command import run
 
 PREFIX = "translate English to French: "
 Ids = list[list[int]]
@@ -67,25 +70,28 @@ def converted(folder: Path, precision: str) -> Path:
 
 
 def convert_for_ctranslate2(folder: Path, precision: str) -> None:
-    from ctranslate2.converters import TransformersConverter
+    """In a process of its own, as the converter loads PyTorch."""
+    to = converted(folder, precision)
+    if not to.exists():
+        options = "--model", folder, "--output_dir", to, "--quantization", precision
+        run(sys.executable, "-m", "ctranslate2.converters.transformers", *options)
 
-    if not converted(folder, precision).exists():
-        TransformersConverter(str(folder)).convert(
-            str(converted(folder, precision)), quantization=precision
-        )
 
-
-def ctranslate2(folder: Path, precision: str, threads: int, search: Search) -> Engine:
-    """At its fastest: the widest instruction set, and with batches, one on each thread."""
+def import_ctranslate2() -> Any:
+    """With its widest instruction set, and without what only its converters need."""
     sys.modules["torch"] = sys.modules["transformers"] = None  # type: ignore[assignment]
     if "avx512f" in Path("/proc/cpuinfo").read_text():
         os.environ["CT2_FORCE_CPU_ISA"] = "AVX512"
-    import ctranslate2
+    return importlib.import_module("ctranslate2")
+
+
+def ctranslate2(folder: Path, precision: str, threads: int, search: Search) -> Engine:
+    """At its fastest: with batches, one on each thread."""
     import sentencepiece
 
     apart = threads if search.batch > 1 or search.clients else 1
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "spiece.model"))
-    model = ctranslate2.Translator(
+    model = import_ctranslate2().Translator(
         str(converted(folder, precision)),
         compute_type=precision,
         inter_threads=apart,

@@ -108,7 +108,7 @@ def download(name: str, parent: Path) -> Path:
     import huggingface_hub
 
     folder = parent / name.split("/")[1]
-    wanted = ["*.json", "model.safetensors", "spiece.model"]
+    wanted = ["*.json", "model.safetensors", "spiece.model", "merges.txt"]
     if not (folder / "model.safetensors").exists():
         huggingface_hub.snapshot_download(name, local_dir=folder, allow_patterns=wanted)
     return folder

@@ -4,11 +4,10 @@ DATA holds news/, as docs/results.md describes. The models are downloaded into F
 """
 
 import argparse
-import multiprocessing
 import os
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from command import ATTN, run
 from contest import probe
 from engines import PREFIX, Search
 from experiments import bleu, download, lines_of
+from racing import Runner, race
 from table import heading, row
 
 PRECISIONS = {"float32": 4, "bfloat16": 2, "int8": 1}  # Bytes for each weight.
@@ -26,27 +26,19 @@ SEARCHES = {
     "Beam 4, one at a time": (Search(4, 1), 16),
     "Greedy, one at a time": (Search(1, 1), 24),
 }
-engine: engines.Engine  # A process's own.
 
 
-def start_engine(name: str, *arguments: Any) -> None:
-    global engine
-    engine = getattr(engines, name)(*arguments)
-    engine(["Hello."], arguments[-1])
+def serving(name: str, *arguments: Any) -> engines.Engine:
+    """That engine of engines.py, called by as many clients as the search has."""
+    engine: engines.Engine = getattr(engines, name)(*arguments)
 
-
-def translate(lines: list[str], search: Search) -> tuple[float, list[str]]:
-    start = time.perf_counter()
-    if search.clients:
+    def translate(lines: list[str], search: Search) -> list[str]:
+        if not search.clients:
+            return engine(lines, search)
         with ThreadPoolExecutor(search.clients) as clients:
-            found = list(clients.map(lambda line: engine([line], search)[0], lines))
-    else:
-        found = engine(lines, search)
-    return time.perf_counter() - start, found
+            return list(clients.map(lambda line: engine([line], search)[0], lines))
 
-
-def process(start: Callable[..., None], *arguments: Any) -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start, arguments)
+    return translate
 
 
 class Trials:
@@ -57,17 +49,21 @@ class Trials:
     def news(self, year: int, side: str = "en") -> list[str]:
         return lines_of(self.options.data / "news" / f"newstest{year}.{side}")
 
-    def start(self, name: str, precision: str, search: Search) -> ProcessPoolExecutor:
-        if name == "ctranslate2" and not engines.converted(self.t5, precision).exists():
-            with process(engines.convert_for_ctranslate2, self.t5, precision) as converter:
-                converter.submit(int).result()
-        return process(start_engine, name, self.t5, precision, self.options.threads, search)
+    def lines(self, count: int) -> list[str]:
+        lines = self.news(2013)
+        return lines[:: len(lines) // count][:count]
+
+    def start(self, name: str, precision: str, search: Search) -> Runner:
+        if name == "ctranslate2":
+            engines.convert_for_ctranslate2(self.t5, precision)
+        runner = Runner(serving, name, self.t5, precision, self.options.threads, search)
+        runner.run(["Hello."], search)
+        return runner
 
     def translations(
         self, name: str, precision: str, lines: list[str], search: Search
     ) -> list[str]:
-        with self.start(name, precision, search) as worker:
-            return worker.submit(translate, lines, search).result()[1]
+        return list(race([(self.start(name, precision, search), (lines, search))], 1)[0][1])
 
     def work_of(self, lines: list[str], found: list[str]) -> tuple[float, float]:
         """The weights multiplied for the sources' tokens, and for one row of the targets'.
@@ -86,24 +82,17 @@ class Trials:
         return source * source_tokens, (sum(dense.values()) - source) * steps
 
     def speed(self) -> None:
-        threads, all_lines = self.options.threads, self.news(2013)
+        threads = self.options.threads
         peak, bandwidth = probe("peak", threads) * 1e9 / 2, probe("bandwidth", threads) * 1e9
         print(f"{peak / 1e9:.0f} G multiply-adds/s in float32, and {bandwidth / 1e9:.0f} GB/s")
         columns = "CTranslate2", "libattn", "Ratio", "Of the float32 peak", "Of the bandwidth"
         heading("t5-small, in sentences a second", "Search", "Precision", *columns)
         for title, (search, count) in SEARCHES.items():
-            lines = all_lines[:: len(all_lines) // count][:count]
+            lines = self.lines(count)
             names = [("ctranslate2", "float32"), ("ctranslate2", "int8")]
             names += [("libattn", precision) for precision in PRECISIONS]
-            workers = {name: self.start(*name, search) for name in names}
-            results: dict[tuple[str, str], tuple[float, list[str]]] = {}
-            for _ in range(self.options.rounds):
-                for name, worker in workers.items():
-                    result = worker.submit(translate, lines, search).result()
-                    results[name] = min(results.get(name, result), result)
-                    time.sleep(0.2)  # Until its threads stop spinning.
-            for worker in workers.values():
-                worker.shutdown()
+            jobs = [(self.start(*name, search), (lines, search)) for name in names]
+            results = dict(zip(names, race(jobs, self.options.rounds), strict=True))
             encoding, decoding = self.work_of(lines, results["libattn", "float32"][1])
             for precision, size in PRECISIONS.items():
                 own, peer = (
@@ -193,15 +182,19 @@ def agreeing(model: Any, source: str, target: list[int]) -> int:
     return len(target) - misses
 
 
-def main() -> None:
-    parts = "speed", "memory", "greedy", "quality", "agreement"
-    parser = argparse.ArgumentParser("bench/run pretrained", description=__doc__)
+def parser_for(script: str, description: str, parts: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"bench/run {script}", description=description)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3, help="the best round counts")
-    options = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    parts = "speed", "memory", "greedy", "quality", "agreement"
+    options = parser_for("pretrained", __doc__, parts).parse_args()
     trials = Trials(options)
     for part in options.only or parts:
         getattr(trials, part)()

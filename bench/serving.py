@@ -4,13 +4,12 @@ DATA holds news/, as docs/results.md describes. The model is downloaded into FOL
 earlier release's tree, built in its folder build/.
 """
 
-import argparse
 import os
 import random
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,8 @@ from unittest import mock
 
 import numpy as np
 from engines import PREFIX, Search
-from pretrained import Trials, translate
+from pretrained import Trials, parser_for
+from racing import Runner, race
 from table import heading, row
 
 CLIENTS = Search(1, 1, clients=16)
@@ -27,22 +27,9 @@ BATCHES = Search(1, 16)
 
 
 class Serving(Trials):
-    def lines(self, count: int) -> list[str]:
-        lines = self.news(2013)
-        return lines[:: len(lines) // count][:count]
-
-    def best_speeds(
-        self, lines: list[str], jobs: list[tuple[ProcessPoolExecutor, Search]]
-    ) -> list[float]:
-        best = [0.0] * len(jobs)
-        for _ in range(self.options.rounds):
-            for i, (worker, search) in enumerate(jobs):
-                seconds = worker.submit(translate, lines, search).result()[0]
-                best[i] = max(best[i], len(lines) / seconds)
-                time.sleep(0.2)  # Until its threads stop spinning.
-        for worker, _ in jobs:
-            worker.shutdown()
-        return best
+    def best_speeds(self, lines: list[str], jobs: list[tuple[Runner, Search]]) -> list[float]:
+        best = race([(runner, (lines, search)) for runner, search in jobs], self.options.rounds)
+        return [len(lines) / seconds for seconds, _ in best]
 
     def clients(self) -> None:
         columns = "Sorted batches of 16", "16 clients", "Share", "CTranslate2, 16 clients", "Ratio"
@@ -108,7 +95,7 @@ class Serving(Trials):
                 late.append(time.perf_counter() - start - timeout)
             row(name, f"{max(late) * 1e3:.0f}")
 
-    def start_release(self, precision: str, search: Search) -> ProcessPoolExecutor:
+    def start_release(self, precision: str, search: Search) -> Runner:
         """Its own Python package calls its library."""
         tree = self.options.release
         library = {"ATTN_LIBRARY": str(tree / "build" / "lib" / "libattn.so.1")}
@@ -116,9 +103,7 @@ class Serving(Trials):
             mock.patch.dict(os.environ, library),
             mock.patch("sys.path", [str(tree / "bindings" / "python"), *sys.path]),
         ):
-            worker = self.start("libattn", precision, search)
-            worker.submit(int).result()
-        return worker
+            return self.start("libattn", precision, search)
 
     def release(self) -> None:
         heading("Beside the release, in float32", "Sentences a second", "Release", "Now", "Ratio")
@@ -138,13 +123,8 @@ class Serving(Trials):
 
 def main() -> None:
     parts = ["clients", "latency", "stopping", "release"]
-    parser = argparse.ArgumentParser("bench/run serving", description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser = parser_for("serving", __doc__, parts)
     parser.add_argument("--release", type=Path, metavar="CHECKOUT")
-    parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--rounds", type=int, default=3, help="the best round counts")
     options = parser.parse_args()
     trials = Serving(options)
     for part in options.only or parts[: None if options.release else -1]:

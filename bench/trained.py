@@ -16,38 +16,8 @@ from table import heading, row
 Record = dict[str, str | int]
 
 # Model-made. The test's names and cities are not among those that are trained on.
-NAMES = [
-    "Ann",
-    "Omar",
-    "Li",
-    "Marta",
-    "Pavel",
-    "Ines",
-    "Tom",
-    "Yuki",
-    "Sara",
-    "Hugo",
-    "Nadia",
-    "Ben",
-    "Carla",
-    "Ivan",
-    "Rosa",
-    "Amir",
-]
-CITIES = [
-    "Oslo",
-    "Lima",
-    "Cairo",
-    "Paris",
-    "Delhi",
-    "Porto",
-    "Quito",
-    "Turin",
-    "Perth",
-    "Seoul",
-    "Dakar",
-    "Boston",
-]
+NAMES = "Ann Omar Li Marta Pavel Ines Tom Yuki Sara Hugo Nadia Ben Carla Ivan Rosa Amir"
+CITIES = "Oslo Lima Cairo Paris Delhi Porto Quito Turin Perth Seoul Dakar Boston"
 JOBS = ["nurse", "baker", "pilot", "teacher", "farmer", "lawyer", "plumber", "dentist"]
 SENTENCES = [
     "{name} is a {job} in {city}, and is {age}.",
@@ -75,14 +45,14 @@ def parsed(answer: str) -> object:
 
 
 def writing_json(lab: Laboratory) -> None:
-    lessons = people(1600, NAMES[UNSEEN:], CITIES[UNSEEN:])
+    lessons = people(1600, NAMES.split()[UNSEEN:], CITIES.split()[UNSEEN:])
     text, model = lab.folder / "people.jsonl", lab.folder / "people.safetensors"
     text.write_text("".join(json.dumps({"s": s, "t": json.dumps(t)}) + "\n" for s, t in lessons))
     start = "--init", download("google-t5/t5-small", lab.folder), "--updates", 100, "--overwrite"
     common = "--model", model, "--threads", lab.threads
     run(ATTN, "train", *start, "--jsonl", text, "--fields", "s,t", *common)
 
-    test = people(100, NAMES[:UNSEEN], CITIES[:UNSEEN])
+    test = people(100, NAMES.split()[:UNSEEN], CITIES.split()[:UNSEEN])
     answers = run(ATTN, "translate", *common, text="".join(f"{s}\n" for s, _ in test)).lines
     heading("t5-small after 100 updates on JSON", "Sentences", "Parse", "Are the record")
     right = sum(parsed(answer) == record for answer, (_, record) in zip(answers, test, strict=True))

@@ -1,6 +1,7 @@
-"""Whisper on real recordings: word errors, word times and languages, beside the peers'.
+"""Whisper on real recordings: speed, word errors, word times and languages, beside the peers'.
 
     bench/run transcribing errors {libattn,faster_whisper} [--precision P] [--sets NAME...]
+    bench/run transcribing speed
     bench/run transcribing languages
     bench/run transcribing growth
 
@@ -22,6 +23,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
+from racing import Runner, race
+from table import heading, row
 
 sys.path.insert(0, os.environ["ATTN_YARDSTICK"])
 hub, speech = map(importlib.import_module, ("hub", "speech"))
@@ -136,6 +139,29 @@ def errors(a: argparse.Namespace) -> None:
             (a.texts / f"{a.engine}-{a.precision}-{name}.txt").write_text(lines, "utf-8")
 
 
+def each_clip(engine: Callable[..., Engine], *arguments: Any) -> Callable[[list[np.ndarray]], None]:
+    run = engine(*arguments)
+
+    def transcribe(clips: list[np.ndarray]) -> None:
+        for clip in clips:
+            run(clip, "en", False)
+
+    return transcribe
+
+
+def speed(a: argparse.Namespace) -> None:
+    sets = {
+        "A long recording": [each.samples for each in recordings("joined")],
+        "Short clips": [each.samples for each in recordings("librispeech")][::10],
+    }
+    heading("Times real time", "Work", "Clips", "Seconds", "faster-whisper", "libattn", "Ratio")
+    for name, clips in sets.items():
+        runners = (Runner(each_clip, e, a.model, a.precision) for e in (faster_whisper, libattn))
+        length = sum(map(len, clips)) / RATE
+        peer, own = (length / seconds for seconds, _ in race([(r, [clips]) for r in runners], 3))
+        row(name, len(clips), f"{length:.0f}", f"{peer:.1f}", f"{own:.1f}", f"{own / peer:.2f}")
+
+
 def languages(a: argparse.Namespace) -> None:
     import transformers
 
@@ -167,7 +193,7 @@ def growth(a: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (errors, languages, growth)}
+    trials = {trial.__name__: trial for trial in (errors, speed, languages, growth)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("trial", choices=trials)
     parser.add_argument("engine", choices=("libattn", "faster_whisper"), nargs="?")

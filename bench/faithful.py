@@ -43,7 +43,6 @@ class Trials:
     data: Path
     folder: Path
     threads: int
-    release: Path | None  # The command of release 1.0.
 
     def multi30k(self, part: str) -> Pairs:
         sides = (lines_of(self.data / "multi30k" / f"{part}.{side}") for side in ("en", "fr"))
@@ -58,24 +57,20 @@ class Trials:
             words += [f"--{role}tsv", path] if rows else []
         return words
 
-    def train(
-        self, name: str, pairs: Pairs, validation: Pairs, options: str = "", command: Path = ATTN
-    ) -> Path:
+    def train(self, name: str, pairs: Pairs, validation: Pairs, options: str = "") -> Path:
         model, partial = self.folder / f"{name}.safetensors", self.folder / "partial"
         if not model.exists():
             words = self.training(name, pairs, validation)
-            run(command, *words, "--model", partial, *options.split())
+            run(ATTN, *words, "--model", partial, *options.split())
             partial.rename(model)
         return model
 
     def captions(self) -> Path:
         return self.train("multi30k", self.multi30k("train"), self.multi30k("val"))
 
-    def translate(
-        self, model: Path, sources: list[str], *options: object, command: Path = ATTN
-    ) -> list[str]:
+    def translate(self, model: Path, sources: list[str], *options: object) -> list[str]:
         words = "translate", "--model", model, "--threads", self.threads, *options
-        return run(command, *words, text=text_of(sources)).lines
+        return run(ATTN, *words, text=text_of(sources)).lines
 
 
 def captions(trials: Trials) -> None:
@@ -141,25 +136,19 @@ def tatoeba_parts(data: Path) -> tuple[Pairs, Pairs, Pairs]:
 def tatoeba(trials: Trials) -> None:
     import sacrebleu
 
-    heading("Tatoeba", "Direction", "Command", "BLEU", f"Lines with {FULL_WIDTH}", "With ASCII's")
-    commands = {"1.0": trials.release, "now": ATTN}
+    heading("Tatoeba", "Direction", "Text", "BLEU", f"Lines with {FULL_WIDTH}", "With ASCII's")
     for name, step in ("en-zh", 1), ("zh-en", -1):
         train, validation, test = (
             [(pair[::step][0], pair[::step][1]) for pair in part]
             for part in tatoeba_parts(trials.data)
         )
         references = [target for _, target in test]
-        outputs = {"the references": references}
-        for label, command in commands.items():
-            if command:
-                model = trials.train(f"{name}-{label}", train, validation, SHORT_SCHEDULE, command)
-                outputs[label] = trials.translate(model, [s for s, _ in test], command=command)
-        outputs["now, rules off"] = trials.translate(
+        model = trials.train(name, train, validation, SHORT_SCHEDULE)
+        outputs = {"The references": references}
+        outputs["The default recipe"] = trials.translate(model, [source for source, _ in test])
+        outputs["With its rules off"] = trials.translate(
             model, [source for source, _ in test], "--split=lines", "--lower=no", "--carry=no"
         )
-        if name == "en-zh" and trials.release:  # What 1.0 would score but for its punctuation.
-            widened = str.maketrans(",!?:;()", FULL_WIDTH)
-            outputs["1.0, widened"] = [line.translate(widened) for line in outputs["1.0"]]
         for label, found in outputs.items():
             tokens = "zh" if name == "en-zh" else "13a"
             score = sacrebleu.corpus_bleu(found, [references], tokenize=tokens).score
@@ -192,26 +181,8 @@ def numbers(trials: Trials) -> None:
         row(name, *(str(len({*enumerate(f)} & {*enumerate(t for _, t in test)})) for f in found))
 
 
-def speed(trials: Trials) -> None:
-    """The least of three turns each, from the command's start to its end, on one model and text."""
-    if not trials.release:
-        return
-    words = trials.training("speed", trials.multi30k("train"), trials.multi30k("val"))
-    sources = text_of([source for source, _ in trials.multi30k("test2016")])
-    jobs = {
-        "Training, 100 updates": [*words, "--model", trials.folder / "speed", "--updates", 100],
-        "Translating": ["translate", "--model", trials.captions(), "--threads", trials.threads],
-    }
-    heading("Seconds on Multi30k", "Job", "1.0", "Now", "Ratio")
-    for name, job in jobs.items():
-        commands = trials.release, ATTN
-        turns = [[run(each, *job, text=sources).seconds for each in commands] for _ in range(3)]
-        before, now = map(min, zip(*turns, strict=True))
-        row(name, f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}")
-
-
 PARTS: dict[str, Callable[[Trials], None]] = {
-    part.__name__: part for part in (captions, carrying, tatoeba, numbers, speed)
+    part.__name__: part for part in (captions, carrying, tatoeba, numbers)
 }
 
 
@@ -221,11 +192,10 @@ def main() -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--release", type=Path, help="the attn command of 1.0, to compare with")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     for name in given.only:
-        PARTS[name](Trials(given.data, given.folder, given.threads, given.release))
+        PARTS[name](Trials(given.data, given.folder, given.threads))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,6 @@
 #define ATTN_ATTN_H
 
 #include <attn/attention.h>
-#include <attn/audio.h>
 #include <attn/base.h>
 #include <attn/cell.h>
 #include <attn/context.h>

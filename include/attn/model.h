@@ -122,8 +122,12 @@ typedef struct attn_model_options {
     /** From this distance on, all share a bucket; 0 (the default) is 128. @since 1.1 */
     int32_t position_distance;
     float norm_epsilon; /**< 0 (the default) is 1e-5. @since 1.1 */
-    /** Above 0 for a speech model; see <attn/audio.h>. Its encoder has `convolutions.0` and
-     * `convolutions.1` in place of `embedding`, and 1500 positions. @since 1.2 */
+    /** Above 0 for a speech model, which cannot be trained or join an ensemble. Its encoder has
+     * `convolutions.0` and `convolutions.1` in place of `embedding`. Its sources are float32
+     * samples at 16 kHz, from -1 to 1. Each is padded with silence to 30 s, the most it may have,
+     * and becomes 1500 states. In a search, its attention weights are those of each head in its
+     * setting `alignment_heads`, side by side, or else of the upper half of the layers.
+     * @since 1.2 */
     int32_t mel_bins;
 } attn_model_options;
 

@@ -1,4 +1,4 @@
-"""Whisper's features, scores, times and alignment heads in the core, against Transformers."""
+"""Whisper's states, scores, times and alignment heads in the core, against Transformers."""
 
 import ctypes
 import os
@@ -51,13 +51,6 @@ def run(function, model, samples, target=None, search=()):
     return read_results(found)[0][0]
 
 
-@pytest.mark.parametrize(("count", "bins"), [(480000, 80), (479901, 128), (33333, 80), (150, 80)])
-def test_features(count, bins):
-    samples, features = sound(count), np.empty((3000, bins), np.float32)
-    check(lib.attn_log_mel(current_context()._handle, view(samples, ""), view(features, "")))
-    np.testing.assert_allclose(features.T, features_of(samples, bins)[0], rtol=0, atol=1e-3)
-
-
 @pytest.fixture(scope="module")
 @torch.no_grad()
 def tiny(tmp_path_factory):
@@ -93,6 +86,18 @@ def assert_same_scores(model, peer, samples, target):
     expected = forward(peer, samples, target).logits[0].log_softmax(-1)[range(len(target)), target]
     found = run(lib.attn_model_score, model, samples, target)
     np.testing.assert_allclose(found.token_scores, expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [480000, 479901, 33333, 150])
+@torch.inference_mode()
+def test_each_frames_state(tiny, count):
+    """The features count in each state, up to the mirrored ends of the sound."""
+    model, peer = tiny
+    samples, states = sound(count)[None], np.empty((1, 1500, peer.config.d_model), np.float32)
+    batch = c.Batch(size=ctypes.sizeof(c.Batch), source=pointer(samples))
+    check(lib.attn_model_encode(current_context()._handle, model._handle, batch, view(states, "")))
+    expected = peer.model.encoder(features_of(samples[0], peer.config.num_mel_bins))
+    np.testing.assert_allclose(states, expected.last_hidden_state, rtol=0, atol=1e-3)
 
 
 def test_a_random_models_scores(tiny):

@@ -302,8 +302,6 @@ START_TEST(settings_states_and_sound)
     EACH_FAULT(attn_model_encode(NEEDED(context), NEEDED(model),
                                  ARGS(attn_batch, .source = ARRAY(RANDOM_INTEGERS(0, 5, 2, 4))),
                                  ARRAY(RANDOM(2, 4, 6))));
-    EACH_FAULT(attn_log_mel(NEEDED(context), ARRAY_WITH(ANY_WIDTH, RANDOM(500)),
-                            ARRAY_WITH(ANY_WIDTH, RANDOM(4, 8))));
 
     const char *path = path_in(new_folder(), "model");
     ASSERT_OK(attn_model_save(model, path));

@@ -34,7 +34,6 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
         POINTER(c.AttentionArgs),
         POINTER(c.AttentionBackwardArgs),
     ),
-    "attn_log_mel": (c_int32, c_void_p, POINTER(c.Tensor), POINTER(c.Tensor)),
     "attn_version": (c_char_p,),
     "attn_check_version": (c_int32, c_int32, c_int32),
     "attn_status_name": (c_char_p, c_int32),

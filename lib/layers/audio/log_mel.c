@@ -1,7 +1,6 @@
 /* The transform of all frames is one product with a fixed matrix, and so are the mel filters. */
 #include "layers/audio/log_mel.h"
 
-#include <attn/audio.h>
 #include <math.h>
 
 #include "core/arithmetic.h"
@@ -132,25 +131,4 @@ attn_status check_samples(const attn_tensor *samples, const char *name, const at
                     "%s: sample %lld is not finite", name, (long long)i);
     }
     return ATTN_OK;
-}
-
-attn_status attn_log_mel(attn_context *context, const attn_tensor *samples,
-                         const attn_tensor *features)
-{
-    TRY(check_tensor(samples, "samples", FLOATS, 1, 1));
-    TRY(check_tensor(features, "features", FLOATS, 2, 2));
-    int64_t frames = greater(2, divide_up(width_of(samples), HOP));
-    REQUIRE(features->shape[0] >= frames && width_of(features) >= 1 &&
-                width_of(features) <= MAX_MEL_BINS,
-            "features: shape %s, but must have at least %lld frames, and from 1 to %d bins",
-            SHAPE_OF(features), (long long)frames, MAX_MEL_BINS);
-    TRY(CHECK_DISJOINT(1, {.name = "features", .tensor = features},
-                       {.name = "samples", .tensor = samples}));
-    TRY(check_samples(samples, "samples", NULL));
-
-    CALL_BEGIN(context, worker);
-    struct matrix output = output_rows(worker, features);
-    log_mel(worker, input_rows(worker, samples).data, width_of(samples), output);
-    rows_write(features, output);
-    return call_end(context);
 }

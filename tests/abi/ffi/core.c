@@ -49,18 +49,9 @@ START_TEST(gemm_takes_floats_between_pointers)
 }
 END_TEST
 
-START_TEST(silence_has_the_least_log_mel_features)
-{
-    float samples[320] = {0}, features[2][80];
-    OK(attn_log_mel, context, FLOATS(samples, 320), FLOATS(features, 2, 80));
-    NEAR(features[1][79], (-10 + 4) / 4.0); /* Whisper's floor is 1e-10. */
-}
-END_TEST
-
 void add_core_tests(TCase *tests)
 {
     tcase_add_test(tests, versions_and_errors);
-    tcase_add_test(tests, silence_has_the_least_log_mel_features);
     tcase_add_test(tests, a_context_describes_itself);
     tcase_add_test(tests, gemm_takes_floats_between_pointers);
 }

@@ -30,22 +30,28 @@ uint32_t checksum_add(uint32_t crc, const void *bytes, int64_t size)
 }
 
 /* Chunk after chunk, each `step` bytes further into `to`. */
-static attn_status read_and_sum(const attn_file *file, const struct stored *tensor, char *to,
+static attn_status read_and_sum(const attn_file *file, int64_t offset, int64_t size, char *to,
                                 int64_t step, uint32_t *crc)
 {
-    for (int64_t done = 0; done < tensor->size; done += CHUNK_BYTES) {
-        int64_t size = lesser(CHUNK_BYTES, tensor->size - done);
+    for (int64_t done = 0; done < size; done += CHUNK_BYTES) {
+        int64_t part = lesser(CHUNK_BYTES, size - done);
         char *chunk = to + done / CHUNK_BYTES * step;
-        TRY(file_read_at(file, tensor->offset + done, size, chunk));
-        *crc = checksum_add(*crc, chunk, size);
+        TRY(file_read_at(file, offset + done, part, chunk));
+        *crc = checksum_add(*crc, chunk, part);
     }
     return ATTN_OK;
+}
+
+attn_status checksum_add_stored(const attn_file *file, int64_t offset, int64_t size, char *buffer,
+                                uint32_t *crc)
+{
+    return read_and_sum(file, offset, size, buffer, 0, crc);
 }
 
 attn_status checked_read(const attn_file *file, struct stored *tensor, void *to)
 {
     uint32_t crc = 0;
-    TRY(read_and_sum(file, tensor, to, CHUNK_BYTES, &crc));
+    TRY(read_and_sum(file, tensor->offset, tensor->size, to, CHUNK_BYTES, &crc));
     reorder_bytes(to, tensor->size, type_size(tensor->view.type));
     tensor->crc = crc;
     tensor->is_summed = true;
@@ -59,7 +65,7 @@ static attn_status sum_tensors(const attn_file *file, char *buffer, uint32_t *cr
         if (tensor->is_summed)
             *crc = (uint32_t)crc32_combine(*crc, tensor->crc, (z_off_t)tensor->size);
         else
-            TRY(read_and_sum(file, tensor, buffer, 0, crc));
+            TRY(checksum_add_stored(file, tensor->offset, tensor->size, buffer, crc));
     }
     return ATTN_OK;
 }

@@ -20,6 +20,10 @@ void checksum_write(char *place, uint32_t crc);
 /* Continues a CRC, which starts from 0. */
 uint32_t checksum_add(uint32_t crc, const void *bytes, int64_t size);
 
+/* The same for bytes of a file. `buffer` has room for them, or for CHUNK_BYTES. */
+attn_status checksum_add_stored(const attn_file *file, int64_t offset, int64_t size, char *buffer,
+                                uint32_t *crc);
+
 /* file_read_tensor(), summing the bytes on the way, so that verifying need not read them again. */
 attn_status checked_read(const attn_file *file, struct stored *tensor, void *to);
 

@@ -197,12 +197,14 @@ static attn_status input_at(struct reader *self, int64_t offset, int64_t size,
 /* The members are NAME/data.pkl, NAME/data/KEY and a few notes. */
 static attn_status read_zipped(struct reader *self)
 {
-    struct members *members = &self->storages;
-    TRY(zip_list(self->file, &self->memory, members));
+    struct members all, *storages = &self->storages;
+    TRY(zip_list(self->file, &self->memory, &all));
+    storages->items = arena_take(&self->memory, all.count + 1, sizeof *all.items);
+    if (!storages->items)
+        return OUT_OF_MEMORY("the storages");
     struct pickle_input input = {0};
-    int64_t storages = 0;
-    for (int64_t i = 0; i < members->count; i++) {
-        struct member member = members->items[i];
+    for (int64_t i = 0; i < all.count; i++) {
+        struct member member = all.items[i];
         const char *name = strchr(member.name, '/') ? strchr(member.name, '/') + 1 : "";
         char order[] = "little";
         if (strcmp(name, "byteorder") == 0)
@@ -212,13 +214,13 @@ static attn_status read_zipped(struct reader *self)
         if (strcmp(name, "data.pkl") == 0 && !input.bytes)
             TRY(input_at(self, member.offset, member.size, &input));
         if ((member.name = after_prefix(name, "data/")))
-            members->items[storages++] = member;
+            storages->items[storages->count++] = member;
     }
     REQUIRE_SOUND(input.bytes, "the archive has no data.pkl, so PyTorch did not write it");
-    members->count = storages;
-    sort_members(*members);
+    sort_members(*storages);
     TRY(pickle_read(&input, &self->state));
-    return read_tensors(self);
+    TRY(read_tensors(self));
+    return zip_verify(self->file, &self->memory, all);
 }
 
 /* The storages follow the pickles in the order of `keys`, each after its number of elements. */
@@ -254,7 +256,7 @@ static attn_status read_old(struct reader *self)
     for (const struct pickle_item *key = keys->first; key; key = key->next) {
         REQUIRE_SOUND(is_key(key->value), "the storages are not listed");
         self->storages.items[self->storages.count++] =
-            (struct member){key->value->text, 0, UNSIZED};
+            (struct member){.name = key->value->text, .size = UNSIZED};
     }
     sort_members(self->storages);
     TRY(read_tensors(self));

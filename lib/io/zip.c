@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.h"
 #include "io/byte_order.h"
+#include "io/checksum.h"
 
 enum {
     LOCAL_BYTES = 30,
@@ -107,9 +108,10 @@ static attn_status read_entry(const attn_file *file, char **cursor, const char *
         numbers[OFFSET] + LOCAL_BYTES + little_endian(local + 26, 2) + little_endian(local + 28, 2);
     REQUIRE_SOUND(numbers[SIZE] == numbers[STORED_SIZE] && lies_within(file, offset, numbers[SIZE]),
                   DAMAGED);
+    *member = (struct member){entry, (int64_t)offset, (int64_t)numbers[SIZE],
+                              (uint32_t)little_endian(entry + 16, 4)};
     memmove(entry, entry + ENTRY_BYTES, name_bytes);
     entry[name_bytes] = '\0';
-    *member = (struct member){entry, (int64_t)offset, (int64_t)numbers[SIZE]};
     return ATTN_OK;
 }
 
@@ -130,5 +132,24 @@ attn_status zip_list(const attn_file *file, struct arena *memory, struct members
     const char *end = cursor + directory.size;
     for (int64_t i = 0; i < members->count; i++)
         TRY(read_entry(file, &cursor, end, &members->items[i]));
+    return ATTN_OK;
+}
+
+attn_status zip_verify(const attn_file *file, struct arena *memory, struct members members)
+{
+    char *buffer = arena_take(memory, lesser(CHUNK_BYTES, file->size), 1);
+    if (!buffer)
+        return OUT_OF_MEMORY("the checksum");
+    int64_t total = 0;
+    for (const struct member *each = members.items; each < members.items + members.count; each++) {
+        total += each->size; /* Members that overlap could take quadratic time. */
+        REQUIRE_SOUND(total <= file->size, DAMAGED);
+        uint32_t crc = 0;
+        if (each->crc)
+            TRY(checksum_add_stored(file, each->offset, each->size, buffer, &crc));
+        REQUIRE_SOUND(crc == each->crc,
+                      "the file is damaged: '%.200s' fails its checksum; download it again",
+                      each->name);
+    }
     return ATTN_OK;
 }

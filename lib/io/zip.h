@@ -11,6 +11,7 @@
 struct member {
     const char *name;
     int64_t offset, size;
+    uint32_t crc; /* 0 if none was computed, which torch.save() can be told. */
 };
 
 struct members {
@@ -20,5 +21,8 @@ struct members {
 
 /* The list and its names are in `memory`. */
 attn_status zip_list(const attn_file *file, struct arena *memory, struct members *members);
+
+/* Reads the members, and compares each with its CRC. */
+attn_status zip_verify(const attn_file *file, struct arena *memory, struct members members);
 
 #endif

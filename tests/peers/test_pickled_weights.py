@@ -105,3 +105,22 @@ def test_a_call_is_refused_and_not_made(bare, is_zipped):
     with pytest.raises(NotImplementedError, match=r"names '\w+\.mkdir'"):
         attn.Model.load(folder)
     assert not (folder / "made").exists()
+
+
+def test_a_changed_weight_is_refused(bare):
+    folder, reference = bare("t5")
+    state = reference.model.state_dict()
+    write(state, folder)
+    contents = bytearray((folder / BIN).read_bytes())
+    contents[contents.index(state["shared.weight"].numpy().tobytes())] ^= 1
+    (folder / BIN).write_bytes(contents)
+    with pytest.raises(attn.BadFileError, match=r"data/\d+' fails its checksum"):
+        attn.Model.load(folder)
+
+
+def test_an_archive_without_checksums(bare, request):
+    folder, reference = bare("t5")
+    torch.serialization.set_crc32_options(False)
+    request.addfinalizer(lambda: torch.serialization.set_crc32_options(True))
+    write(reference.model.state_dict(), folder)
+    assert_same_scores(attn.Model.load(folder), reference)

@@ -88,11 +88,12 @@ typedef struct attn_search_options {
     /** Adds this times sum_j log min(1, total weight on key j) to a finished hypothesis's score
      * (Wu et al. 2016). It needs the attention weights. 0 by default. */
     float coverage_penalty;
-    int32_t no_repeat_ngram; /**< No run of this many tokens comes twice; 0 (the default) is off. */
-    float temperature;       /**< Sampling divides the logits by it; 1 by default. */
-    int32_t top_k;           /**< Sampling keeps the k likeliest tokens; 0 (the default) all. */
-    float top_p;             /**< Then the fewest whose probability reaches p; 1 by default. */
-    int32_t attachment_dim;  /**< The width of attn_search_args.attachments; 0 by default. */
+    /** No run of this many tokens comes twice, the start token included; 0 (the default) is off. */
+    int32_t no_repeat_ngram;
+    float temperature;         /**< Sampling divides the logits by it; 1 by default. */
+    int32_t top_k;             /**< Sampling keeps the k likeliest tokens; 0 (the default) all. */
+    float top_p;               /**< Then the fewest whose probability reaches p; 1 by default. */
+    int32_t attachment_dim;    /**< The width of attn_search_args.attachments; 0 by default. */
     const attn_tensor *banned; /**< Optional: integers [n], tokens that are never chosen. */
     /** Optional: integers [items, n], tokens that each item's hypotheses start with. A negative
      * one ends an item's prefix. A prefix overrides the bans and the minimum length. */

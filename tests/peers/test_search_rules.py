@@ -43,3 +43,24 @@ def test_the_tokens_are_those_of_generate(folder, settings):
         ids = torch.tensor([source])
         expected = reference.model.generate(ids, attention_mask=torch.ones_like(ids))
         assert list(best.tokens) == expected[0, 1:].tolist()
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_the_start_token_counts_in_a_run(saved, size):
+    path, reference = saved("t5-gated-untied")
+    config, (source,) = reference.model.config, reference.random_ids(9)
+    start = config.decoder_start_token_id
+    opening, model = [start] * (size - 1), attn.Model.load(path)
+    for other in range(4, 12):
+        banned = [i for i in range(config.vocab_size) if i not in (start, other)]
+        theirs = reference.model.generate(
+            torch.tensor([source]),
+            attention_mask=torch.ones(1, len(source)),
+            decoder_input_ids=torch.tensor([[start, *opening]]),
+            no_repeat_ngram_size=size,
+            suppress_tokens=banned,
+            max_new_tokens=1,
+        )
+        options = {"no_repeat_ngram": size, "banned": banned, "max_length": size}
+        (ours,) = model.translate([source], prefixes=[opening], n_best=2, **options)
+        assert [list(each.tokens) for each in ours] == [theirs[0, 1:].tolist()]

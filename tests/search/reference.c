@@ -60,6 +60,10 @@ static bool is_allowed(const struct problem *problem, const struct sequence *seq
     for (int i = 0; n && i + n < length; i++)
         allowed &= memcmp(&sequence->tokens[i], &sequence->tokens[length - n],
                           (size_t)n * sizeof(int32_t)) != 0;
+    if (n && n <= length && options->start_id != options->end_id)
+        allowed &= sequence->tokens[length - n] != options->start_id ||
+                   memcmp(sequence->tokens, &sequence->tokens[length - n + 1],
+                          (size_t)(n - 1) * sizeof(int32_t)) != 0;
     return allowed && sequence->log_probability > -INFINITY;
 }
 

@@ -21,15 +21,19 @@ void penalize_repeats(struct row *row)
     }
 }
 
-/* Whatever followed the last n - 1 tokens before would complete the same n-gram again. */
+/* Whatever followed the last n - 1 tokens before would complete the same n-gram again. The start
+ * token counts, as in Transformers, unless it is the end token, which could then never come. */
 void ban_repeated_ngrams(struct row *row)
 {
-    int64_t n = row->beam->policy->options.no_repeat_ngram;
+    const attn_search_options *options = &row->beam->policy->options;
+    int64_t n = options->no_repeat_ngram;
     int64_t length = row->node->length;
-    if (n == 0 || length < n)
+    bool counts_start = options->start_id != options->end_id && options->start_id < row->vocabulary;
+    int64_t first = counts_start ? -1 : 0;
+    if (n == 0 || first + n > length)
         return;
     const int32_t *tokens = row_history(row);
-    for (int64_t start = 0; start + n <= length; start++) {
+    for (int64_t start = first; start + n <= length; start++) {
         if (same_tokens(tokens + start, tokens + length - (n - 1), n - 1))
             row_ban(row, tokens[start + n - 1]);
     }

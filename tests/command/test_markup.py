@@ -77,6 +77,23 @@ def test_prose_is_no_markup(records):
         assert record["source_tokens"] == plain["source_tokens"], word
 
 
+def test_a_price_is_told_from_an_argument(records):
+    arguments = {
+        "the cat sees $5": [],
+        "the cat costs $2 or $3": [],
+        "the dog pays $4, the cat $12": [],
+        "the cat sees $2": ["$2"],
+        "the cat pays $1 and $5": ["$1", "$5"],
+        "$4 sees $5": ["$4", "$5"],
+    }
+    plain = records(arguments, "--carry", "no")
+    for line, record, unruled in zip(arguments, records(arguments), plain, strict=True):
+        if arguments[line]:
+            assert sorted(record["carried"]) == arguments[line]
+        else:
+            assert record["source_tokens"] == unruled["source_tokens"], line
+
+
 @pytest.mark.parametrize(
     ("source", "ends"),
     [

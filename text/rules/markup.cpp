@@ -50,7 +50,7 @@ Markup match_bracketed(Text line, size_t at, char before)
         return entity;
     }
     size_t size = match_placeholder(rest, before);
-    if (!size)
+    if (!size || (!is_at(rest, size, "/\\") && is_lone_price(line, at)))
         return {at, at, markup_kinds};
     // "$HOME/bin" is a path, and "%d/%d" is not.
     if (is_at(rest, size, "/\\") && is_at(rest, size + 1, LETTERS "._") &&

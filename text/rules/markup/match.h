@@ -90,6 +90,7 @@ Ends match_ends(Text text, char before);
 
 // placeholders.cpp
 size_t match_placeholder(Text text, char before);
+bool is_lone_price(Text line, size_t at);
 bool is_positional(Text placeholder);
 bool is_number(Text placeholder);
 bool counts_plural(Text line, size_t first, size_t end);

@@ -47,6 +47,32 @@ static bool is_price(Text text)
                     next.substr(0, skip(next, 0, LETTERS)));
 }
 
+// "$1" is too often an argument to be doubted, and the others mostly come with it.
+bool is_lone_price(Text line, size_t at)
+{
+    constexpr size_t reach = 200;
+    constexpr Text money =
+        " cost costs price prices priced pay pays paid paying spend spends spent "
+        "buy buys bought sell sells sold owe owes owed worth earn earns earned "
+        "charge charges charged fee fees fare fares bill tip cash coupon "
+        "discount donate donated cheap cheaper ";
+    if (line[at] != '$' || !is_at(line, at + 1, "23456789"))
+        return false;
+    size_t first = at - std::min(at, reach);
+    Text near = line.substr(first, at - first + reach);
+    bool is_about_money = false;
+    for (size_t i = 0; i < near.size(); i++) {
+        if (starts_with(near.substr(i), "$1") && !is_price(near.substr(i)))
+            return false;
+        size_t end = skip(near, i, LETTERS);
+        is_about_money = is_about_money || (end > i && is_among(money, near.substr(i, end - i)));
+        i = std::max(i, end - (end > i));
+    }
+    // A message may leave out its first arguments, but hardly four of them.
+    const char previous[] = {'$', static_cast<char>(line[at + 1] - 1), '\0'};
+    return is_about_money || (line[at + 1] >= '5' && near.find(previous) == Text::npos);
+}
+
 // $HOME, $name$, $env:PATH, $(command), $1 and $@.
 static size_t match_dollar(Text text)
 {

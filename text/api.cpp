@@ -1,7 +1,9 @@
 // The exported functions. Each checks its pointers, and lets no exception out.
 #include "base/structs.h"
 #include "run/call.h"
+#include "run/lead.h"
 #include "run/request.h"
+#include "tokens/cleanup.h"
 
 using namespace attn;
 
@@ -85,7 +87,10 @@ attn_status attn_text_resolve_search(const attn_translator *translator,
     return with(translator, [&] {
         require(search, "search: must not be NULL");
         attn_search_options known = read_struct(search, unset_search(), "search");
-        resolve(known, *translator, Settings(*translator, options));
+        const Settings settings(*translator, options);
+        resolve(known, *translator, settings);
+        if (known.start_id < 0)
+            known.start_id = Lead(*translator, settings).start_id();
         write_struct(search, search->size, known, "search");
     });
 }
@@ -162,8 +167,10 @@ attn_status attn_text_tokenize(const attn_translator *translator, int32_t side, 
     return give_results(translator, results, [&] {
         require(text || !size, "text: must not be NULL");
         (void)translator->tokenizer(side);
+        const Settings settings(*translator, options);
+        const Timer timer(settings.timeout);
         require_text({text, size}, "text");
-        return single(tokenize(*translator, side, {text, size}, Settings(*translator, options)));
+        return single(tokenize(*translator, side, {text, size}, settings));
     });
 }
 

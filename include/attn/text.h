@@ -208,7 +208,8 @@ ATTN_API attn_status attn_text_search_options(const attn_translator *translator,
 
 /** Fills in the beam and the length limit of `search` where they are unset, and whatever else is
  * unset that the model has a setting for, as a call with these options would. They may be NULL.
- * It serves a search on token ids. @since 1.2 */
+ * For a model that starts from its target language, it fills in a negative `start_id` too. It
+ * serves a search on token ids. @since 1.2 */
 ATTN_API attn_status attn_text_resolve_search(const attn_translator *translator,
                                               const attn_text_options *options,
                                               attn_search_options *search);
@@ -259,7 +260,7 @@ ATTN_API attn_status attn_text_align(attn_context *context, const attn_translato
 
 /** Gives one result: `size` bytes of text, the tokens that attn_text_score() would make of them,
  * and their spans. `side` is an attn_text_side. Of `options`, which may be NULL, only the source
- * prefix, the languages, ATTN_TEXT_GENERATE and ATTN_TEXT_PLAIN apply. @since 1.1 */
+ * prefix, the languages, the timeout, ATTN_TEXT_GENERATE and ATTN_TEXT_PLAIN apply. @since 1.1 */
 ATTN_API attn_status attn_text_tokenize(const attn_translator *translator, int32_t side,
                                         const char *text, size_t size,
                                         const attn_text_options *options,

@@ -58,7 +58,7 @@ def test_every_function_is_reachable():
     needless |= {"attn_translator_load", "attn_model_load", "attn_model_load_as"}  # Short forms.
     needless |= {"attn_search_options_init", "attn_text_search_options"}
     needless |= {"attn_text_generates", "attn_engine_poll"}
-    needless |= {"attn_context_deadline", "attn_model_create_like"}
+    needless |= {"attn_model_create_like"}
     needless |= {"attn_speech_language", "attn_speech_submit"}
     needless |= {"attn_model_set_search"}  # The settings are JSON among the assets.
     needless |= {f"attn_tensor_{n}d" for n in (1, 2, 3, 4)}

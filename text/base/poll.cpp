@@ -1,5 +1,7 @@
 #include "base/poll.h"
 
+#include "base/failure.h"
+
 namespace attn
 {
 
@@ -13,6 +15,12 @@ Watch::Watch() : outer(current)
 Watch::~Watch()
 {
     current = outer;
+}
+
+void Timer::check_in() const
+{
+    if (limit.count() > 0 && std::chrono::steady_clock::now() - started >= limit)
+        throw Failure(ATTN_CANCELLED, "the call's time ran out");
 }
 
 void poll()

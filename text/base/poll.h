@@ -2,6 +2,7 @@
 #ifndef TEXT_BASE_POLL_H
 #define TEXT_BASE_POLL_H
 
+#include <chrono>
 #include <cstddef>
 
 namespace attn
@@ -29,6 +30,21 @@ class Unwatched : Watch
     void check_in() const override
     {
     }
+};
+
+// Ends work that has no context after some seconds, or with 0 never.
+class Timer : Watch
+{
+  public:
+    explicit Timer(double seconds) : limit(seconds)
+    {
+    }
+
+  private:
+    void check_in() const override;
+
+    std::chrono::duration<double> limit;
+    std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
 };
 
 // Throws ATTN_CANCELLED if the calling thread's work should end. Call it every few milliseconds,

@@ -49,9 +49,14 @@ def batches(rows: Mapping[int, tuple[Array, bool]], size: int) -> Iterator[list[
         yield order[first : first + size]
 
 
-def pack_batch(sources: list[Array], targets: list[Array] | None) -> ctypes.Structure:
+def pack_batch(
+    sources: list[Array], targets: list[Array] | None, start_id: int = -1
+) -> ctypes.Structure:
+    """A negative `start_id` is the model's own."""
+
     def side(rows: list[Array]) -> tuple[Array, Array]:
         return padded(rows, 0), np.fromiter(map(len, rows), INT64)
 
     wanted = (None, None) if targets is None else side(targets)
-    return _batch_args(0, *side(sources), *wanted, None)
+    starts = None if start_id < 0 else np.full(len(sources), start_id, INT64)
+    return _batch_args(0, *side(sources), *wanted, starts)

@@ -84,6 +84,9 @@ class Inference(Request):
 
         return self._in_order(work)
 
+    def seconds_left(self) -> float:
+        return float(lib.attn_context_deadline(self._context))
+
     def _search_text(
         self, sources: list[Any], prefixes: list[Any], chosen: set[int], n_best: int, by_ids: bool
     ) -> dict[int, list[Hypothesis]]:
@@ -121,9 +124,10 @@ class Inference(Request):
         self, sources: list[Any], targets: list[Any], places: list[int]
     ) -> dict[int, Hypothesis]:
         given, wanted = self._rows(sources, "source", places), self._rows(targets, "target", places)
-        found = {}
+        found, start_id = {}, self.start_id()
         for chosen in batches(wanted, self.batch_size):
-            batch = pack_batch(*([rows[i].tokens for i in chosen] for rows in (given, wanted)))
+            sides = [[rows[i].tokens for i in chosen] for rows in (given, wanted)]
+            batch = pack_batch(sides[0], sides[1], start_id)
             self._on_ids(lib.attn_model_score, batch, results := new_results())
             for i, only in zip(chosen, read_results(results), strict=True):
                 (found[i],) = self.finish(only, given[i])

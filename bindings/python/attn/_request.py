@@ -126,8 +126,8 @@ class Request:
         own = {}
         if any(prefix is not None for prefix in prefixes):
             own["prefixes"] = [self._target_start(prefix) for prefix in prefixes]
-        if "target_language" in self.given and "prompts" not in self.given:
-            own["prompts"] = [self._language_prompt()] * len(prefixes)
+        if "prompts" not in self.given and len(prompt := self._language_prompt()):
+            own["prompts"] = [prompt] * len(prefixes)
         search = self._search(n_best, **own)
         if self.model._has_tokenizer("target"):
             args = self.model._translator("target").handle, self.text_options(), search
@@ -136,10 +136,21 @@ class Request:
             _resolve_without_tokenizer(self.model, search)
         return search
 
+    def start_id(self) -> int:
+        """Return the decoder's first input, or -1 for the model's own."""
+        if not self.model._has_languages():
+            return -1
+        return self.model._translator("target").start_id(self.text_options())
+
+    def seconds_left(self) -> float:
+        """Return what is left of the timeout, or 0 without one."""
+        return self.timeout or 0
+
     def row(self, sentence: Any, side: Side, name: str) -> Row:
         settings = None
         if isinstance(sentence, str) and self.model._has_tokenizer(side):
             settings = self.text_options()
+            settings.timeout = self.seconds_left()
         tokens = self.model._token_row(sentence, side, name, settings)
         positions = self.model._config.get("max_positions", 0)
         # As for text, neither limit counts the end token.
@@ -177,9 +188,15 @@ class Request:
         return [] if prefix is None else prefix
 
     def _language_prompt(self) -> Any:
-        if not len(prompt := self._target_start("")):
+        """It is empty without a language, and for a decoder that starts from that instead."""
+        is_given = "target_language" in self.given
+        if self.model._has_languages():
+            is_chosen = is_given or "target.language" in self.model._assets
+            return self._target_start("") if is_chosen else []
+        if is_given:
+            self._target_start("")  # This names a code that the model lacks.
             raise ValueError("target_language: this model takes it only with sources that are text")
-        return prompt
+        return []
 
 
 def _resolve_without_tokenizer(model: Runnable, search: c.SearchOptions) -> None:

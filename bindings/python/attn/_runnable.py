@@ -51,6 +51,10 @@ class Runnable:
             return side in getattr(self._assets.translator(), "sides", ())
         return False
 
+    def _has_languages(self) -> bool:
+        """Whether the decoder is given its language, as in M2M100, NLLB and mBART."""
+        return self._has_tokenizer("target") and self._translator("target").takes_languages
+
     def _spell(self, hypothesis: Hypothesis) -> Hypothesis:
         """Give a hypothesis the names of its tokens, and its text if it has none."""
         if hypothesis.text is None and self._has_tokenizer("target"):
@@ -87,4 +91,5 @@ class Runnable:
         return pack_batch(
             [self._token_row(each, "source", f"sources[{i}]") for i, each in enumerate(sides[0])],
             [self._token_row(each, "target", f"targets[{i}]") for i, each in enumerate(sides[1])],
+            self._translator("target").start_id(None) if self._has_languages() else -1,
         )

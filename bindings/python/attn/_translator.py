@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 from . import _structs as c
 from ._arrays import INT32, Array, Integers
 from ._handle import Pointer
-from ._library import text_library
-from ._marshal import choice, sized
+from ._library import lib, text_library
+from ._marshal import choice, flags, options, sized
 from ._text_results import TextResults, check_text
 
 Side: TypeAlias = Literal["source", "target"]
@@ -19,11 +19,12 @@ class Translator:
     """The tokenizers and rules that were among a model's assets when this was made."""
 
     def __init__(self, model: Pointer) -> None:
-        self._lib = lib = text_library()
-        self.handle = Pointer(lib.attn_translator_free)
+        self._lib = text_library()
+        self.handle = Pointer(self._lib.attn_translator_free)
         self.handle._owner = model
-        check_text(lib.attn_translator_create(model, self.handle))
+        check_text(self._lib.attn_translator_create(model, self.handle))
         self.sides = [side for side in c.TEXT_SIDE if self._piece(side, 0) is not None]
+        self.takes_languages = bool(self._lib.attn_text_language(self.handle, _code("source"), 0))
         self._pieces: dict[str, dict[int, str]] = {side: {} for side in self.sides}
 
     def tokenize(self, text: str, side: Side, settings: c.TextOptions | None) -> Integers:
@@ -51,6 +52,13 @@ class Translator:
         args = self.handle, _code(side)
         codes = (self._lib.attn_text_language(*args, index) for index in itertools.count())
         return [code.decode() for code in itertools.takewhile(bool, codes)]
+
+    def start_id(self, settings: c.TextOptions | None) -> int:
+        """Return the decoder's first input if that is its target language, or else -1."""
+        search = options(c.SearchOptions, lib.attn_search_options_unset)
+        search.flags = flags(c.SEARCH_FLAGS, skip_unsupported=True)
+        check_text(self._lib.attn_text_resolve_search(self.handle, settings, search))
+        return int(search.start_id)
 
     def _piece(self, side: str, token: int) -> Any:
         return self._lib.attn_text_piece(self.handle, _code(side), token)

@@ -187,8 +187,10 @@ attn_status attn_text_detokenize(const attn_translator *translator, int32_t side
                                                          " is outside the vocabulary of " +
                                                          std::to_string(tokenizer.size()));
         Result result;
-        tokenizer.spell(result.target, tokens, count, false,
-                        Settings(*translator, nullptr).generates);
+        bool generates = Settings(*translator, nullptr).generates;
+        tokenizer.spell(result.target, tokens, count, false, generates);
+        if (generates && translator->pretrained.cleans_up)
+            erase_bytes(result.target, result.carried, needless_spaces(result.target.text));
         if (std::count(tokens, tokens + count, tokenizer.unknown_id()))
             result.flags = ATTN_TEXT_UNKNOWN;
         return single(std::move(result));

@@ -116,6 +116,15 @@ bool sides_differ(const Folder &folder, const TokenizerClass &family,
            folder.setting(keeps_spaces_key).is_true();
 }
 
+// Transformers spares a BPE model of the tokenizers library, unless it is told twice.
+bool cleans_up(const Folder &folder, const FolderTokenizer &target)
+{
+    const char *insisting =
+        "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
+    return folder.setting(cleans_up_key).is_true() &&
+           (!target.is_library_bpe || folder.setting(insisting).is_true());
+}
+
 } // namespace
 
 Pretrained read_pretrained(const attn_model *model, const attn_model_options &options)
@@ -134,6 +143,8 @@ Pretrained read_pretrained(const attn_model *model, const attn_model_options &op
         text.templates[side] = template_of(folder, family, side, read[side], options.end_id);
     }
     text.starts_from_language = family.starts_from_language;
+    text.ends_once = family.ends_once;
+    text.cleans_up = cleans_up(folder, read[ATTN_TEXT_TARGET]);
     text.needs_languages = family.needs_languages;
     text.usual_source = family.usual_source;
     read_languages(text, folder, family, options.start_id);

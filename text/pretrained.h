@@ -41,6 +41,8 @@ struct Pretrained {
     std::array<Frame, 2> templates;    // A target's `after` is the end token alone.
     bool starts_from_language = false; // The target's language replaces the decoder's start token.
     bool translates = false;           // Whatever its prefix and languages.
+    bool ends_once = false;            // A text that ends with the end token gets no second.
+    bool cleans_up = false;            // In generating; see tokens/cleanup.h.
     bool needs_languages = false; // It cannot work unless each side that has some is given one.
     std::array<std::vector<Language>, 2> languages; // By code.
     std::array<std::string, 2> default_languages;   // The folder's codes, or empty.

@@ -99,6 +99,9 @@ attn_translator::attn_translator(const attn_model *model)
       stored_languages{text_asset(model, "source.language"), text_asset(model, "target.language")},
       respeller(rules)
 {
+    // A fine-tuning that did not survey its text may have taught the model those spaces.
+    pretrained.cleans_up =
+        pretrained.cleans_up && (!was_trained_here || rules.letterless.has_value());
     const Tokenizers &tokenizers = pretrained.tokenizers;
     if (tokenizers[ATTN_TEXT_TARGET])
         repeatable = repeatable_of(*tokenizers[ATTN_TEXT_TARGET]);

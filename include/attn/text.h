@@ -267,8 +267,9 @@ ATTN_API attn_status attn_text_tokenize(const attn_translator *translator, int32
                                         attn_text_results **results);
 
 /** Gives one result: the text of `count` tokens, and their spans. Special tokens have no text, but
- * for the sentinels and markers of a model that generates with its stored prefix. Bytes that form
- * no character become U+FFFD, and an unknown token sets ATTN_TEXT_UNKNOWN. @since 1.1 */
+ * for the sentinels and markers of a model that generates with its stored prefix. Such a model also
+ * follows its folder's `clean_up_tokenization_spaces`. Bytes that form no character become U+FFFD,
+ * and an unknown token sets ATTN_TEXT_UNKNOWN. @since 1.1 */
 ATTN_API attn_status attn_text_detokenize(const attn_translator *translator, int32_t side,
                                           const int32_t *tokens, int32_t count,
                                           attn_text_results **results);

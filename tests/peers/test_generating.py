@@ -1,6 +1,7 @@
 """What real models give by default. The prompts are model-made."""
 
 import re
+import time
 
 import pytest
 
@@ -83,3 +84,20 @@ def test_the_service_answers_each_client(t5, download, run_example):
     found = run_example("service", download("google-t5/t5-small"), FRENCH, lines=lines)
     assert found[:3] == [each.text for each in t5.translate(lines[:3], source_prefix=FRENCH)]
     assert found[3].startswith("error: source: 100000 bytes")
+
+
+def test_spaces_are_cleaned_up_only_in_generating(t5):
+    (summary,) = t5.translate(
+        ["It rains all day, and we stay at home."], source_prefix="summarize:"
+    )
+    assert "." in summary.text and " ." not in summary.text
+    assert "▁." in "".join(summary.pieces)
+    ids = t5.tokenize("Et toi ?", "target")
+    assert t5.translate(["And you?"], source_prefix=FRENCH, prefixes=[ids])[0].text == "Et toi ?"
+
+
+def test_a_timeout_ends_tokenizing(t5):
+    text, started = "red cat dog " * 2_000_000, time.process_time()
+    with pytest.raises(attn.CancelledError):
+        t5.encode([text], timeout=0.02)
+    assert time.process_time() - started < 0.5

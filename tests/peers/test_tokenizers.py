@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -111,7 +112,8 @@ def test_added_tokens_are_read_wherever_they_are(lines, tmp_path, keep):
 def test_a_fine_tuning_spells_its_targets(lines, tmp_path, family, resaved):
     model_type, write, languages = folders.FAMILIES[family]
     folders.write_folder(tmp_path / "base", model_type, write, resaved)
-    targets = ['{"a": {"б": 1}}', "un niño, la tienda Zorblat  [x] .", "if a:\n    b\tЖЖ Ж"]
+    gap = "  " if resaved else " "  # Only beside an added token is a run of spaces kept.
+    targets = ['{"a": {"б": 1}}', f"un niño, la tienda Zorblat{gap}[x] .", "if a:\n    b\tЖЖ Ж"]
     pairs = tmp_path / "pairs.jsonl"
     pairs.write_text("".join(json.dumps({"s": "a", "t": each}) + "\n" for each in targets))
     flags = [x for side, code in languages.items() for x in (f"--{side}-language", code)]
@@ -128,3 +130,35 @@ def test_a_fine_tuning_spells_its_targets(lines, tmp_path, family, resaved):
         assert text == target
     sources = [*lines[:20], *targets[:2]]
     assert folders.differences(model, tokenizer, sources, languages) == []
+
+
+def test_byt5_ends_a_text_once(tmp_path):
+    tokenizer = folders.write_folder(tmp_path, *folders.FAMILIES["byt5"][:2])
+    model = attn.Model.load(tmp_path)
+    with pytest.warns(UserWarning, match="already has"):
+        assert folders.differences(model, tokenizer, ["a</s>", "a </s></s>", "</s>a"], {}) == []
+    assert model.tokenize("a</s>", "target") == [ord("a") + 3, 1]
+
+
+@pytest.mark.parametrize("family", ["t5", "byt5", "codet5", "pegasus"])
+def test_spaces_are_cleaned_up_where_transformers_does(tmp_path, family):
+    model_type, write, _ = folders.FAMILIES[family]
+
+    def write_cleaning(folder):
+        write(folder)
+        config = json.loads((folder / "tokenizer_config.json").read_text())
+        config["clean_up_tokenization_spaces"] = True
+        folders.write_json(folder / "tokenizer_config.json", config)
+
+    tokenizer = folders.write_folder(tmp_path, model_type, write_cleaning)
+    model, chance = attn.Model.load(tmp_path), random.Random(1)
+    parts = [" "] * 6 + [*".?!,''ntsma", "n't", "'ve", "'re"]
+    for _ in range(150):
+        text = "a" + "".join(chance.choices(parts, k=12)) + "a"
+        ids = tokenizer(text).input_ids
+        wanted = tokenizer.decode(ids, skip_special_tokens=True)
+        assert model.detokenize(ids) == wanted
+        forced = {"prefixes": [ids], "max_length": len(ids)}
+        (found,) = model.generate(["a"], **forced)
+        assert found.text == "".join(model.stream("a", **forced)) == wanted
+        assert "".join(wanted[a:b] for a, b in found.spans) == wanted

@@ -21,15 +21,16 @@ namespace
     throw Failure(ATTN_BAD_FILE, "tokenizer.json is damaged: " + what);
 }
 
+constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 std::string from_base64(std::string_view text)
 {
-    constexpr std::string_view digits =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::string bytes;
     uint32_t bits = 0;
     int count = 0;
     for (char digit : text.substr(0, text.find('='))) {
-        size_t value = digits.find(digit);
+        size_t value = base64_digits.find(digit);
         if (value == std::string_view::npos)
             refuse_damage("precompiled_charsmap is not Base64");
         bits = bits << 6 | value;
@@ -114,6 +115,21 @@ void read_template(const Json &step, Frame &frame)
 }
 
 } // namespace
+
+std::string to_base64(std::string_view bytes)
+{
+    std::string text;
+    uint32_t bits = 0;
+    int count = 0;
+    for (unsigned char byte : bytes) {
+        bits = bits << 8 | byte;
+        for (count += 8; count >= 6;)
+            text += base64_digits[bits >> (count -= 6) & 63];
+    }
+    if (count)
+        text += base64_digits[bits << (6 - count) & 63];
+    return text.append(-text.size() % 4, '=');
+}
 
 Description::Description(const Json &tokenizer, std::string_view wanted)
     : model(tokenizer["model"]), tokenizer(tokenizer)

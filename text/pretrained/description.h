@@ -42,6 +42,9 @@ class Description
     Json tokenizer;
 };
 
+// As the file holds a table of normalizations.
+std::string to_base64(std::string_view bytes);
+
 // A line of merges.txt, or an early tokenizer.json's merge: two names and a space between them.
 bool add_pair(Merges &merges, std::string_view line, size_t rank);
 

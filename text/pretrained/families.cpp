@@ -41,6 +41,7 @@ TokenizerClass byt5(const Folder &folder)
     row.files = Files::none;
     row.first_tokens = "<pad> </s> <unk>";
     row.strip_left = row.strip_right = row.specials;
+    row.ends_once = true;
     row.sentinels = TokenizerClass::Sentinels::rising;
     row.sentinel_count = folder.setting("extra_ids").integer().value_or(125);
     return row;

@@ -52,6 +52,7 @@ struct TokenizerClass {
     const char *templates[2] = {"$ </s>", "$ </s>"};
     const char *usual_source = ""; // Transformers' default, for generating.
     bool starts_from_language = false;
+    bool ends_once = false;
     bool translates = false;
     bool needs_languages = false;
 };

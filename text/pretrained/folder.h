@@ -12,6 +12,7 @@ namespace attn
 
 // In tokenizer_config.json, after a fine-tuning: targets keep their spaces around added tokens.
 constexpr const char *keeps_spaces_key = "libattn_keeps_spaces";
+constexpr const char *cleans_up_key = "clean_up_tokenization_spaces";
 
 class Folder
 {

@@ -5,7 +5,8 @@
 
 #include "base/failure.h"
 #include "pretrained.h"
-#include "pretrained/folder.h"
+#include "pretrained/describing.h"
+#include "tokens/cleanup.h"
 
 using namespace attn;
 
@@ -24,12 +25,14 @@ struct growth {
         return all_needs[is_pretrained ? 0 : side];
     }
 
+    Pretrained pretrained;
     Tokenizers tokenizers;
     std::set<int32_t> added; // The target's added tokens.
     Needs all_needs[2];
     bool is_pretrained = false;
     bool markers = false;
     bool keeps_spaces = false;
+    bool is_harmed_by_cleaning = false; // Some target is.
 };
 
 namespace
@@ -62,7 +65,8 @@ void read_tokenizers(growth &self, const attn_model *model)
     check(attn_model_get_options(model, &options));
     self.is_pretrained = asset_of(model, "pretrained.family").has_value();
     if (self.is_pretrained) {
-        self.tokenizers = read_pretrained(model, options).tokenizers;
+        self.pretrained = read_pretrained(model, options);
+        self.tokenizers = self.pretrained.tokenizers;
         const Tokenizer &target = *self.tokenizers[ATTN_TEXT_TARGET];
         for (const AddedToken &token : target.added_tokens())
             if (token.id != target.unknown_id())
@@ -93,6 +97,8 @@ void note_target(growth &self, std::string_view text, const Tokens &tokens)
     const Tokenizer &tokenizer = *self.tokenizers[ATTN_TEXT_TARGET];
     for (int32_t id : tokens.ids)
         self.keeps_spaces = self.keeps_spaces || self.added.count(id);
+    if (self.pretrained.cleans_up && !self.is_harmed_by_cleaning)
+        self.is_harmed_by_cleaning = !needless_spaces(text).empty();
     std::string_view inner = trimmed(text, {0, static_cast<int32_t>(text.size())}).of(text);
     for (const char *space : {"\n", "\t"})
         if (!tokenizer.reads_bytes() && inner.find(space) != std::string_view::npos &&
@@ -181,12 +187,28 @@ bool store_description(const growth &self, attn_model *model, const Json &tokeni
     return true;
 }
 
+// Null where the pieces are numbered by vocab.json, or need no such file.
+Json description_of(const growth &self, const Folder &folder)
+{
+    if (folder.has("vocab.json"))
+        return {};
+    if (folder.has("tokenizer.json"))
+        return folder.json("tokenizer.json");
+    return self.all_needs[0].pieces.empty() ? Json() : describe_pieces(folder, self.pretrained);
+}
+
+void stop_cleaning(attn_model *model)
+{
+    Json config = Folder(model).json_if_any("tokenizer_config.json");
+    config.set(cleans_up_key, Json::of_boolean(false));
+    set_asset(model, asset_name("tokenizer_config.json"), config.dump());
+}
+
 void store_pretrained(const growth &self, attn_model *model)
 {
     const growth::Needs &needs = self.all_needs[0];
     const Folder folder(model);
-    bool is_described = folder.has("tokenizer.json") && !folder.has("vocab.json");
-    Json tokenizer = is_described ? folder.json("tokenizer.json") : Json();
+    Json tokenizer = description_of(self, folder);
     bool is_marian = asset_of(model, "pretrained.family") == "marian";
     if (is_marian)
         store_marian(needs, model, folder);
@@ -216,7 +238,7 @@ void store_pretrained(const growth &self, attn_model *model)
     Json config = folder.json_if_any("tokenizer_config.json");
     config.set("added_tokens_decoder", by_id).set(keeps_spaces_key, Json::of_boolean(true));
     set_asset(model, asset_name("tokenizer_config.json"), config.dump());
-    if (is_described)
+    if (tokenizer.is_object())
         set_asset(model, asset_name("tokenizer.json"), tokenizer.set("added_tokens", list).dump());
 }
 
@@ -269,5 +291,7 @@ attn_status growth_store(const growth *self, attn_model *model)
                 append_pieces(model, side, self->all_needs[side].pieces);
         else if (self->keeps_spaces || needs.pieces.size() + needs.raw.size() + needs.apart.size())
             store_pretrained(*self, model);
+        if (self->is_harmed_by_cleaning)
+            stop_cleaning(model);
     });
 }

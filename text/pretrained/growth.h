@@ -1,6 +1,6 @@
 /* Fits a model's tokenizers to the text that it is fine-tuned on. They gain the characters that
- * they lack, and targets keep their spaces around added tokens. For the command, which links this
- * beside learn/learn.h; learn_error() says why a function failed. */
+ * they lack, and targets keep their spaces around added tokens and before punctuation. For the
+ * command, which links this beside learn/learn.h; learn_error() says why a function failed. */
 #ifndef TEXT_PRETRAINED_GROWTH_H
 #define TEXT_PRETRAINED_GROWTH_H
 

@@ -2,6 +2,7 @@
 text_shared_sources += files(
   '../base/json.cpp',
   '../pretrained.cpp',
+  'describing.cpp',
   'description.cpp',
   'families.cpp',
   'folder.cpp',

@@ -95,6 +95,7 @@ class TokenizerReader
         }
         numbering.append_last_tokens();
         bool merges = std::string_view(family.model) == "BPE";
+        made.is_library_bpe = model.type == PieceModel::bpe;
         if (family.files == Files::described ||
             model.type != (merges ? PieceModel::bpe : PieceModel::unigram))
             return model.segmenter(); // Transformers would take it for what it is not.
@@ -106,6 +107,7 @@ class TokenizerReader
     Segmenter merges_file()
     {
         made.file = "vocab.json";
+        made.is_library_bpe = true;
         numbering.put_all(folder.json(made.file), byte_level_piece, made.file);
         auto merges = merges_of_characters();
         std::string_view text = folder.bytes("merges.txt");
@@ -126,6 +128,7 @@ class TokenizerReader
     {
         made.file = "tokenizer.json";
         const Description description(folder.json(made.file), family.model);
+        made.is_library_bpe = !description.is_unigram();
         bool follows_file = family.files == Files::described;
         if (follows_file)
             made.frame = description.frame();

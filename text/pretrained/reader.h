@@ -10,8 +10,9 @@ namespace attn
 
 struct FolderTokenizer {
     std::shared_ptr<Tokenizer> tokenizer;
-    std::string file;           // Where its ids are from, for messages.
-    std::optional<Frame> frame; // If the files replace the class's template.
+    std::string file;            // Where its ids are from, for messages.
+    std::optional<Frame> frame;  // If the files replace the class's template.
+    bool is_library_bpe = false; // To Transformers, a BPE model of the tokenizers library.
 };
 
 FolderTokenizer read_tokenizer(const Folder &folder, const TokenizerClass &family, int32_t side,

@@ -27,6 +27,26 @@ void show_unknown(Spelling &translation, int32_t fixed, int32_t unknown_id)
     translation.text = text + translation.text.substr(done);
 }
 
+void erase_bytes(Spelling &translation, std::vector<Copy> &copies,
+                 const std::vector<int32_t> &places)
+{
+    auto shift = [&](Span &span) {
+        for (int32_t *at : {&span.begin, &span.end})
+            *at -= static_cast<int32_t>(std::lower_bound(places.begin(), places.end(), *at) -
+                                        places.begin());
+    };
+    std::for_each(translation.tokens.spans.begin(), translation.tokens.spans.end(), shift);
+    for (Copy &copy : copies)
+        shift(copy.target);
+    std::string text;
+    int32_t done = 0;
+    for (int32_t place : places) {
+        text += Span{done, place}.of(translation.text);
+        done = place + 1;
+    }
+    translation.text = text + translation.text.substr(done);
+}
+
 std::vector<Copy> make_edits(const std::vector<Edit> &edits, Spelling &translation)
 {
     std::vector<Copy> copies;

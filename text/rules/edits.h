@@ -23,6 +23,10 @@ struct Copy {
 // word.
 void show_unknown(Spelling &translation, int32_t fixed, int32_t unknown_id);
 
+// Takes out the bytes at these places, which are in order.
+void erase_bytes(Spelling &translation, std::vector<Copy> &copies,
+                 const std::vector<int32_t> &places);
+
 // The edits are in order. A token that starts with the space before an insertion loses that space.
 std::vector<Copy> make_edits(const std::vector<Edit> &edits, Spelling &translation);
 

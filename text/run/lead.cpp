@@ -106,6 +106,11 @@ Tokens Lead::encode(const Line &sentence, int32_t side) const
     Tokens tokens;
     add_marks(tokens, frames[side].before, begin);
     tokens.append(text);
+    if (translator.pretrained.ends_once && text.size() &&
+        frames[side].after == std::vector{text.ids.back()}) {
+        tokens.textual.back() = false;
+        return tokens;
+    }
     add_marks(tokens, frames[side].after, sentence.empty() ? 0 : sentence.back().span.end);
     return tokens;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tokens/cleanup.h"
+
 namespace attn
 {
 namespace
@@ -35,15 +37,24 @@ Spelling spell(const Plan &plan, const Job &job, const int32_t *ids, size_t coun
     return spelling;
 }
 
-void erase_byte(Spelling &spelling, std::vector<Copy> &copies, int32_t at)
+// What is carried over comes out as it went in.
+bool cleans_up(const Plan &plan, const Sentence &sentence)
 {
-    auto shift = [at](Span &span) {
-        span = {span.begin - (span.begin > at), span.end - (span.end > at)};
+    auto could_change = [](const Literal &each) {
+        return each.text.find_first_of(" .?!,'") != std::string::npos;
     };
-    spelling.text.erase(at, 1);
-    std::for_each(spelling.tokens.spans.begin(), spelling.tokens.spans.end(), shift);
-    for (Copy &copy : copies)
-        shift(copy.target);
+    return plan.settings.generates && plan.translator.pretrained.cleans_up &&
+           std::none_of(sentence.literals.begin(), sentence.literals.end(), could_change);
+}
+
+std::string sure_after_cleaning(std::string text, int32_t fixed)
+{
+    fixed = std::min(fixed, static_cast<int32_t>(text.size()));
+    text.resize(fixed + settled_spaces(std::string_view(text).substr(fixed)));
+    Spelling spelling = {std::move(text), {}};
+    std::vector<Copy> none;
+    erase_bytes(spelling, none, needless_spaces(spelling.text, fixed));
+    return spelling.text;
 }
 
 // An unknown token that got no text takes the space before it along, if it was a whole word.
@@ -59,7 +70,7 @@ bool drop_unknown(Spelling &spelling, std::vector<Copy> &copies, const Job &job,
         is_found = true;
         int32_t at = tokens.spans[i].begin;
         if (at > fixed_size(job) && text[at - 1] == ' ' && (text[at] == ' ' || !text[at]))
-            erase_byte(spelling, copies, at - 1);
+            erase_bytes(spelling, copies, {at - 1});
     }
     return is_found;
 }
@@ -132,7 +143,9 @@ std::string sure_text(const Plan &plan, std::string_view source, const Job &job,
         if (std::count(ids, ids + count, unknown_id)) // One of two spaces may go.
             text.resize(std::min(text.size(), text.find("  ")));
     }
-    text.resize(text.find_last_not_of(' ') + 1); // So may the last.
+    if (cleans_up(plan, sentence))
+        text = sure_after_cleaning(std::move(text), fixed_size(job));
+    text.resize(text.find_last_not_of(' ') + 1); // The last space may go too.
     return text;
 }
 
@@ -161,6 +174,9 @@ Result result_of(const Plan &plan, std::string_view source, const Job &job,
     }
     if (drop_unknown(result.target, result.carried, job, unknown_id))
         result.flags |= ATTN_TEXT_UNKNOWN;
+    if (cleans_up(plan, sentence))
+        erase_bytes(result.target, result.carried,
+                    needless_spaces(result.target.text, fixed_size(job)));
     for (Span span : sentence.watched)
         if (result.target.text.find(span.of(source)) == std::string::npos)
             result.lost.push_back(span);

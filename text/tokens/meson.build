@@ -2,6 +2,7 @@ text_shared_sources += files(
   'added.cpp',
   'bytes.cpp',
   'charsmap.cpp',
+  'cleanup.cpp',
   'encode.cpp',
   'escapes.cpp',
   'metaspace.cpp',

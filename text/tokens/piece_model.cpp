@@ -107,7 +107,7 @@ class ModelReader
         };
         for (const protobuf::Field &field : fields_of(message)) {
             if (field.number == precompiled_charsmap)
-                rules.charsmap = Charsmap(field.bytes, file);
+                rules.charsmap = Charsmap(rules.charsmap_bytes = field.bytes, file);
             else if (field.number == add_dummy_prefix)
                 rules.marks_first = field.value;
             else if (field.number == remove_extra_whitespaces)

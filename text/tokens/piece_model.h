@@ -28,6 +28,7 @@ struct PieceModel {
     };
     struct Normalization {
         Charsmap charsmap;
+        std::string_view charsmap_bytes;
         bool marks_first = true; // add_dummy_prefix
         bool folds = true;       // remove_extra_whitespaces
         bool marks = true;       // escape_whitespaces

@@ -63,8 +63,6 @@ static void parse(struct command_line *line, struct conversion *self)
         return;
     if (self->precision != OWN_PRECISION && self->precision != ATTN_PRECISION_FLOAT32)
         die_of_usage("--format transformers writes float32; leave out --precision");
-    if (self->text.split || self->text.lower || self->text.carry)
-        die_of_usage("--split, --lower and --carry are rules of attn, which Transformers lacks");
 }
 
 static void claim_output(const struct conversion *self)

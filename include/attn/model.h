@@ -197,7 +197,10 @@ ATTN_API attn_status attn_model_load_memory(const void *bytes, size_t size, attn
 ATTN_API attn_status attn_model_save(const attn_model *model, const char *path);
 
 /** Writes a model that came from a pretrained folder as such a folder again, in float32, with its
- * tokenizer and its search settings. On failure, what `path` held survives. @since 1.2 */
+ * tokenizer and its search settings. Loading it brings back the source prefix, the languages and
+ * the text rules too. M2M100, NLLB and mBART with the asset `target.language` need that token's id,
+ * in decimal, as the asset `language.CODE`; the command and Python store it. On failure, what
+ * `path` held survives. @since 1.2 */
 ATTN_API attn_status attn_model_export(const attn_model *model, const char *path);
 
 /** Takes a further reference to the model, for one more attn_model_free(). Returns `model`.
@@ -214,7 +217,7 @@ ATTN_API attn_status attn_model_get_options(const attn_model *model, attn_model_
 ATTN_API attn_parameters *attn_model_parameters(attn_model *model);
 
 /** Stores a copy of some bytes with the model, or with NULL `bytes` removes them. The library
- * reads only `search.settings` and those that start with `pretrained.`. By convention
+ * runs a model by none but `search.settings` and those that start with `pretrained.`. By convention
  * `source.tokenizer` and `target.tokenizer` are SentencePiece models, and `source.vocabulary` and
  * `target.vocabulary` are the tokens in order, each ending in a newline. A name has 1 to 64 ASCII
  * letters, digits, dots, dashes and underscores. @since 1.0 */

@@ -24,13 +24,18 @@ struct full_name full_name(const char *prefix, const char *name)
     return joined;
 }
 
-void writer_add_metadata(struct writer *writer, const char *prefix, const char *key,
-                         const char *value)
+void writer_add_text(struct writer *writer, const char *name, const char *text, size_t size)
 {
     if (!writer->metadata)
         writer->metadata = json_object();
-    if (json_object_set_new(writer->metadata, full_name(prefix, key).text, json_string(value)) != 0)
+    if (json_object_set_new(writer->metadata, name, json_stringn(text, size)) != 0)
         writer->incomplete = true;
+}
+
+void writer_add_metadata(struct writer *writer, const char *prefix, const char *key,
+                         const char *value)
+{
+    writer_add_text(writer, full_name(prefix, key).text, value, strlen(value));
 }
 
 static void add_outgoing(struct writer *writer, struct outgoing tensor)

@@ -21,6 +21,9 @@ struct writer {
 void writer_add_metadata(struct writer *writer, const char *prefix, const char *key,
                          const char *value);
 
+/* Metadata that is not terminated. */
+void writer_add_text(struct writer *writer, const char *name, const char *text, size_t size);
+
 /* The view is packed, and its data must last until writer_save(). */
 void writer_add_tensor(struct writer *writer, const char *prefix, const char *name,
                        attn_tensor view);

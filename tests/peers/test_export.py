@@ -1,6 +1,5 @@
 """A model that is fine-tuned and exported gives the same scores in Transformers."""
 
-import json
 import shutil
 
 import numpy as np
@@ -64,19 +63,16 @@ def test_a_file_with_no_configuration(saved, family, tmp_path):
         model.save(tmp_path / "other", format="transformers")
 
 
-@pytest.mark.parametrize("family", ["m2m_100", "mbart"])
-def test_stored_languages_become_the_defaults(saved, family, tmp_path):
-    model = attn.Model.load(saved(family)[0])
-    codes = ["__en__", "__fr__"] if family == "m2m_100" else ["en", "fr"]
-    added = {str(80 + i): {"content": code, "special": True} for i, code in enumerate(codes)}
-    config = {"added_tokens_decoder": added, "model_max_length": float("inf")}
-    model.assets["pretrained.tokenizer_config.json"] = json.dumps(config).encode()
-    model.assets["source.language"], model.assets["target.language"] = b"en", b"fr"
-    model.save(tmp_path, format="transformers")
-    written = json.loads((tmp_path / "tokenizer_config.json").read_text())
-    assert written == config | {"src_lang": "en", "tgt_lang": "fr"}
-    key = "forced_bos_token_id" if family == "m2m_100" else "decoder_start_token_id"
-    assert getattr(hf.GenerationConfig.from_pretrained(tmp_path), key) == 81
+def test_what_transformers_has_no_place_for_comes_back(saved, tmp_path):
+    model = attn.Model.load(saved("t5")[0])
+    own = {"source.prefix": "traduis ☃ : ".encode(), "text.rules": b"split=no\nlower=yes\n"}
+    model.assets.update(own)
+    model.save(tmp_path / "back", format="transformers")
+    assets = attn.Model.load(tmp_path / "back").assets
+    assert {name: assets[name] for name in own} == own
+    # Whoever saves it again may have trained it for something else.
+    Reference(tmp_path / "back").model.save_pretrained(tmp_path / "again")
+    assert not own.keys() & attn.Model.load(tmp_path / "again").assets.keys()
 
 
 @pytest.mark.parametrize("family", MAIN)

@@ -1,5 +1,6 @@
 """Each family on text, with its template and its languages, against Transformers."""
 
+import copy
 import functools
 
 import numpy as np
@@ -128,3 +129,41 @@ def test_mbart_translates_only_into_a_language(family):
     text = "A man sees. Dogs run."
     assert "split" in model.translate([text], max_length=2, **keywords(languages))[0].remarks
     assert "split" not in model.translate([text], max_length=2)[0].remarks
+
+
+def with_stored(model, languages):
+    stored = copy.deepcopy(model)
+    stored.assets.update({f"{side}.language": code.encode() for side, code in languages.items()})
+    return stored
+
+
+@pytest.mark.parametrize("name", ["m2m100", "nllb", "mbart", "mbart50"])
+def test_token_ids_get_the_language_that_text_gets(family, name):
+    model, _, _, languages = family(name)
+    options, stored = keywords(languages), with_stored(model, languages)
+    (text,) = model.score([SOURCE], [TARGET], **options)
+    ids = [text.source_tokens], [text.tokens]
+    for found in model.score(*ids, **options), stored.score(*ids):
+        np.testing.assert_allclose(found[0].token_scores, text.token_scores, atol=1e-5)
+    for pair in ids, ([SOURCE], [TARGET]):
+        report = attn.Trainer(stored).backward(*pair)
+        assert report.cross_entropy == pytest.approx(-text.log_probability, abs=1e-3)
+    (wanted,) = model.translate([SOURCE], max_length=5, **options)
+    for each, given in (model, options), (stored, {}):
+        (found,) = each.translate(ids[0], max_length=5, break_loops=True, **given)
+        assert list(found.tokens) == list(wanted.tokens)
+        np.testing.assert_allclose(found.token_scores, wanted.token_scores, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["m2m100", "nllb", "mbart", "mbart50"])
+def test_an_export_writes_its_stored_language_in_transformers(family, name, tmp_path):
+    model, _, tokenizer, languages = family(name)
+    stored = with_stored(model, languages)
+    stored.save(tmp_path, format="transformers")
+    source = hf.AutoTokenizer.from_pretrained(tmp_path)(SOURCE, return_tensors="pt")
+    peer = hf.AutoModelForSeq2SeqLM.from_pretrained(tmp_path)
+    theirs = peer.generate(**source, max_new_tokens=4)[0].tolist()
+    (ours,) = stored.generate([SOURCE], max_length=4, break_loops=False)
+    assert source.input_ids[0].tolist() == list(ours.source_tokens)
+    assert theirs[1:] == list(ours.tokens)
+    assert theirs[name != "mbart"] == their_pair(tokenizer, languages)[1][0, -(name == "mbart")]

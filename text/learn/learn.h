@@ -80,6 +80,9 @@ attn_status raise_length_limit(attn_model *model, struct length_limit limit);
 /* The token that the model's decoder starts from: in mBART, that of its target language. */
 attn_status start_token(const attn_model *model, int32_t *id);
 
+/* Stores the id of the target language's token, where attn_model_export() needs one. */
+attn_status store_language_token(attn_model *model);
+
 ATTN_END_DECLS
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "learn/learn.h"
 #include "text/translator.h"
 
 #define RULES_ASSET "text.rules"
@@ -115,6 +116,8 @@ void store_languages(attn_model *model, const attn_text_options *options)
         if (codes[side])
             check(attn_model_set_asset(model, language_asset(side), codes[side],
                                        strlen(codes[side])));
+    if (store_language_token(model) != ATTN_OK)
+        die("%s", learn_error());
 }
 
 /* The rules are lines NAME=VALUE. Takes the first off, with its end. */

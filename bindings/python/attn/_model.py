@@ -182,7 +182,17 @@ class Model(Module, Translating, Transcribing):
         """
         writers = {"attn": lib.attn_model_save, "transformers": lib.attn_model_export}
         choice(format, "format", list(writers))
+        if format == "transformers":
+            self._store_language_token()
         check(claimed(self._uses, (), writers[format], self._ready(), c_path(path)))
+
+    def _store_language_token(self) -> None:
+        """libattn has no tokenizer, and must be told the id of a stored target language."""
+        code = self._assets.get("target.language", b"").decode()
+        if code and f"language.{code}" not in self._assets and self._has_languages():
+            ids = self.tokenize("", source_prefix="", source_language=code)
+            (token,) = {*ids} - {self._config["end_id"]}
+            self._assets[f"language.{code}"] = str(token).encode()
 
     def encode(self, sources: Sentences, **options: Unpack[SourceOptions]) -> list[Floats]:
         """Return the encoder's last states for each source: an array [tokens, width].

@@ -6,6 +6,7 @@
 #include "io/numbers.h"
 #include "io/python_json.h"
 #include "model/import/generation.h"
+#include "model/settings/settings.h"
 
 attn_status asset_object(const attn_model *model, const char *asset, json_t **object)
 {
@@ -136,8 +137,7 @@ static void describe_tokens(struct documents *self, const struct family *family,
     force(self, "forced_eos_token_id", &model->rules.last);
     suppress(self, &model->rules.banned);
     /* Our searches never write Marian's pad. Transformers must be told. */
-    if (strcmp(family->name, "marian") == 0 && o->start_id != o->end_id &&
-        json_integer_value(member_of(generation, "pad_token_id")) == o->start_id &&
+    if (starts_with_added_pad(model, generation) &&
         !json_is_array(member_of(generation, "bad_words_ids")))
         document_set(self, generation, "bad_words_ids", json_pack("[[i]]", o->start_id));
 }
@@ -165,7 +165,7 @@ attn_status documents_make(struct documents *self, const struct family *family,
                            const attn_model *model)
 {
     TRY(asset_object(model, CARRIED_PREFIX "config.json", &self->config));
-    TRY(asset_object(model, "search.settings", &self->generation));
+    TRY(asset_object(model, SETTINGS_ASSET, &self->generation));
     part_settings(self, model);
     describe_network(self, family, &model->options);
     describe_tokens(self, family, model);

@@ -144,7 +144,7 @@ static attn_status export(const struct family *family, const attn_model *model, 
                           struct documents *documents, struct staging *staging)
 {
     TRY(documents_make(documents, family, model));
-    TRY(describe_languages(documents, model));
+    TRY(describe_languages(documents, family, model));
     if (documents->incomplete)
         return OUT_OF_MEMORY("the configuration");
     TRY(staging_locate(staging, path));

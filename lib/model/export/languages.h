@@ -4,7 +4,8 @@
 
 #include "model/export/documents.h"
 
-/* For languages that are added tokens. A tag such as Marian's is text, and is left to the user. */
-attn_status describe_languages(struct documents *documents, const attn_model *model);
+/* For languages that are special tokens. A tag such as Marian's is part of the source's text. */
+attn_status describe_languages(struct documents *documents, const struct family *family,
+                               const attn_model *model);
 
 #endif

@@ -67,6 +67,12 @@ attn_status export_weights(const struct family *family, const attn_model *model,
     struct writer writer = {0};
     writer_add_metadata(&writer, "", "format", "pt");
     writer_add_metadata(&writer, "", EXPORT_KEY, "1");
+    for (const char *const *name = own_assets; *name; name++) {
+        size_t size;
+        const char *text = attn_model_asset(model, *name, &size);
+        if (text)
+            writer_add_text(&writer, full_name(OWN_ASSET_PREFIX, *name).text, text, size);
+    }
     add_embeddings(&writer, family, model);
     for (int32_t i = 0; i < model->table.count; i++) {
         const struct entry *entry = &model->table.entries[i];

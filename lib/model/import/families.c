@@ -145,6 +145,8 @@ const struct family families[] = {
 
 const char *const pieces_assets[2] = {"source.tokenizer", "target.tokenizer"};
 
+const char *const own_assets[] = {"source.prefix", "source.language", "target.language", "text.rules", "training.recipe", NULL};
+
 const char *const tokenizer_files[] = {
     "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
     "vocab.json", "target_vocab.json", "merges.txt", "vocab.txt", NULL};

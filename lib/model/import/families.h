@@ -57,6 +57,11 @@ extern const char *const pieces_assets[2];
 /* The other files that a tokenizer may have. Ends with NULL. */
 extern const char *const tokenizer_files[];
 
+/* The assets that Transformers has no place for. An export has them in its weights' metadata, after
+ * this prefix, so they are gone once another program has changed and saved the weights. */
+#define OWN_ASSET_PREFIX "attn.asset."
+extern const char *const own_assets[];
+
 /* Ends with a NULL name. */
 extern const struct family families[];
 

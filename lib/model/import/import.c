@@ -89,6 +89,18 @@ static attn_status carry_files(const struct pretrained *self, attn_model *model)
     return attn_model_set_asset(model, FAMILY_ASSET, family->name, strlen(family->name));
 }
 
+static attn_status restore_own_assets(const attn_file *weights, attn_model *model)
+{
+    for (const char *const *name = own_assets; *name; name++) {
+        size_t size;
+        const char *text =
+            attn_file_metadata(weights, full_name(OWN_ASSET_PREFIX, *name).text, &size);
+        if (text)
+            TRY(attn_model_set_asset(model, *name, text, size));
+    }
+    return ATTN_OK;
+}
+
 static bool has_weights(const struct folder *folder)
 {
     bool has_any = false;
@@ -129,6 +141,7 @@ static attn_status import(struct pretrained *self, enum attn_precision precision
     parameters_choose(&(*model)->table, precision);
     TRY(read_tensors(self, *model));
     TRY(store_search_settings(&self->folder, *model));
+    TRY(restore_own_assets(self->folder.shards[0].file, *model));
     return carry_files(self, *model);
 }
 

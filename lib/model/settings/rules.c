@@ -55,14 +55,15 @@ static attn_status add_phrases(struct list_reader self, const json_t *settings)
     return ATTN_OK;
 }
 
-/* Marian was trained without a padding token. Transformers adds one, to start the decoder from. */
-static bool starts_with_added_pad(const attn_model *model)
+bool starts_with_added_pad(const attn_model *model, const json_t *settings)
 {
     static const char family[] = "marian";
     size_t size;
     const char *name = attn_model_asset(model, "pretrained.family", &size);
+    const json_t *pad = stored_value(settings, "pad_token_id");
     return size == strlen(family) && memcmp(name, family, size) == 0 &&
-           model->options.start_id != model->options.end_id;
+           model->options.start_id != model->options.end_id &&
+           (!pad || json_integer_value(pad) == model->options.start_id);
 }
 
 static attn_status add_times(struct policy *policy, const json_t *settings)
@@ -88,9 +89,7 @@ attn_status add_stored_rules(struct policy *policy, struct arena *memory, const 
                              const json_t *settings)
 {
     struct list_reader reader = {policy, memory, NULL};
-    const json_t *pad = stored_value(settings, "pad_token_id");
-    if (starts_with_added_pad(model) &&
-        (!pad || json_integer_value(pad) == model->options.start_id))
+    if (starts_with_added_pad(model, settings))
         policy->excluded_id = model->options.start_id;
     policy->renormalizes = json_is_true(stored_value(settings, "renormalize_logits"));
     if (policy->options.flags & ATTN_SEARCH_TIMES)

@@ -29,6 +29,9 @@ attn_status apply_settings(const json_t *settings, const char *prefix,
 attn_status add_stored_rules(struct policy *policy, struct arena *memory, const attn_model *model,
                              const json_t *settings);
 
+/* Marian was trained without a padding token. Transformers adds one, to start the decoder from. */
+bool starts_with_added_pad(const attn_model *model, const json_t *settings);
+
 /* The heads whose weights a speech model gives, each as layer * heads + head. */
 attn_status read_alignment_heads(const attn_model *model, const json_t *settings,
                                  struct arena *memory, struct tokens *heads);

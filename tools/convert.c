@@ -52,11 +52,7 @@ static void parse(struct command_line *line, struct conversion *self)
         {"Sampling", sampling_flags, &self->search},
         {0},
     };
-    search_settings_init(&self->search);
-    flags_parse(line, groups);
-    if (line->wants_help)
-        flags_help(introduction, groups);
-    search_settings_finish(&self->search, line);
+    parse_with_search(line, introduction, groups, &self->search);
     if (!self->model || !self->output)
         die_of_usage("--model and --output are needed: what to read, and what to write");
     if (self->format == FORMAT_ATTN)

@@ -93,11 +93,7 @@ static void parse(struct command_line *line, const char *introduction, struct tr
         {"Computation", compute_flags, &runner->compute},
         {0},
     };
-    search_settings_init(&self->search);
-    flags_parse(line, groups);
-    if (line->wants_help)
-        flags_help(introduction, groups);
-    search_settings_finish(&self->search, line);
+    parse_with_search(line, introduction, groups, &self->search);
     if (!runner->model_path) /* Else it may be the model that samples. */
         (void)search_settings_resolve(&self->search, NULL, NULL);
     if (self->prefix && self->prefix_file)

@@ -84,6 +84,16 @@ void search_settings_finish(struct search_settings *search, const struct command
         die_of_usage("--max-length and --max-length-ratio cannot both be 0");
 }
 
+void parse_with_search(struct command_line *line, const char *introduction,
+                       const struct flag_group *groups, struct search_settings *search)
+{
+    search_settings_init(search);
+    flags_parse(line, groups);
+    if (line->wants_help)
+        flags_help(introduction, groups);
+    search_settings_finish(search, line);
+}
+
 struct search_settings search_settings_resolve(const struct search_settings *search,
                                                const attn_model *model, const char *prefix)
 {

@@ -24,6 +24,10 @@ void search_settings_init(struct search_settings *search);
 /* Call it once the line is parsed. It dies if the flags contradict each other. */
 void search_settings_finish(struct search_settings *search, const struct command_line *line);
 
+/* Parses a line between those two calls, or answers its --help. `groups` include `search`. */
+void parse_with_search(struct command_line *line, const char *introduction,
+                       const struct flag_group *groups, struct search_settings *search);
+
 /* The settings with the gaps that the model fills for this source prefix, or for its own if that is
  * NULL. Dies if they shape draws that will not be made. */
 struct search_settings search_settings_resolve(const struct search_settings *search,

@@ -25,7 +25,7 @@ struct recording {
 };
 
 struct transcription {
-    const char *model;
+    const char *model, *adapter;
     int32_t format, precision;
     bool translates, wants_words;
     attn_speech_request request;
@@ -53,6 +53,7 @@ static const char *const formats[] = {"text", "jsonl", "srt", "vtt", NULL};
 
 static const struct flag transcribe_flags[] = {
     STRING(T, model, "model", "PATH", "the model: a Whisper folder, or a file converted from one"),
+    ADAPTER_FLAG(T, adapter),
     PRECISION_FLAG(T, precision),
     STRING(T, request.language, "language", "CODE",
            "the language that is spoken, such as en; else it is found"),
@@ -160,7 +161,7 @@ static void report(struct transcription *self)
 
 static void load(struct transcription *self)
 {
-    attn_model *model = load_model(self->model, self->precision);
+    attn_model *model = load_adapted(self->model, self->adapter, self->precision);
     if (attn_transcriber_create(model, &self->transcriber) != ATTN_OK)
         die("%s: %s", self->model, attn_text_last_error());
     check(attn_engine_create(model, NULL, &self->engine));

@@ -1,6 +1,7 @@
 """Sounds for the tests of speech: real recordings, and noises that are made here."""
 
 import functools
+import io
 import os
 import re
 from pathlib import Path
@@ -60,6 +61,34 @@ def hiss(seconds, level, slope=0.0):
 def hum(seconds, level, pitch=50):
     phase = 2 * np.pi * pitch * np.arange(round(seconds * RATE)) / RATE
     return (level * sum(np.sin(k * phase) / k for k in range(1, 10))).astype(np.float32)
+
+
+def encoded(samples, form, rate=RATE):
+    import soundfile
+
+    soundfile.write(file := io.BytesIO(), samples, rate, format=form)
+    return file.getvalue()
+
+
+def mp3s_that_understate(samples):
+    """Files that end with these samples, after the length that their first frames give."""
+    first, last = encoded(silence(2), "MP3"), encoded(samples, "MP3")
+    tag, old_tag = b"ID3\3\0\0\0\0\1\0" + bytes(128), b"TAG" + bytes(125)
+    falling = encoded(np.r_[hiss(4, 0.2), silence(20), samples], "MP3")
+    return {
+        "joined": first + last,
+        "tagged": tag + first + old_tag + tag + last + old_tag,
+        "headless": falling[falling.index(falling[:2], 4) :],
+    }
+
+
+def with_an_unreadable_end():
+    """libsndfile reads neither a second Ogg stream, nor a change of rate."""
+    noise = hiss(4, 0.1)
+    return {
+        "chained.ogg": encoded(noise, "OGG") + encoded(noise, "OGG"),
+        "rates.mp3": encoded(noise, "MP3") + encoded(noise, "MP3", 22050),
+    }
 
 
 @functools.cache

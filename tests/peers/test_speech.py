@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+import recordings
 from recordings import RATE, clip, errors, hiss, hum, path_of, silence, whisper_tiny, words_of
 
 import attn
@@ -144,6 +145,20 @@ def test_a_cut_file_is_refused(model, tmp_path, ending):
     os.truncate(path, path.stat().st_size * 2 // 3)
     with pytest.raises(attn.BadFileError, match="cut or damaged"):
         model.transcribe(path)
+
+
+def test_an_mp3_is_read_past_the_length_that_it_gives(model, tmp_path):
+    samples, said = clip(SHORT)
+    for name, contents in recordings.mp3s_that_understate(samples).items():
+        (path := tmp_path / f"{name}.mp3").write_bytes(contents)
+        assert words_of(model.transcribe(path).text) == said, name
+
+
+def test_an_end_that_cannot_be_read_is_refused(model, tmp_path):
+    for name, contents in recordings.with_an_unreadable_end().items():
+        (tmp_path / name).write_bytes(contents)
+        with pytest.raises(attn.BadFileError, match=r"4\.0 s: libsndfile reads no further"):
+            model.transcribe(tmp_path / name)
 
 
 def test_a_timeout_and_ctrl_c_end_the_call(model, request):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import recordings
 from recordings import RATE, clip, hiss, silence, whisper_tiny, words_of
 
 soundfile = pytest.importorskip("soundfile")
@@ -85,6 +86,19 @@ def test_an_mp3_that_does_not_state_its_length_is_whole(transcribe, tmp_path):
     soundfile.write(path, hiss(8, 0.1), 44100, bitrate_mode="CONSTANT", compression_level=0.5)
     path.write_bytes(path.read_bytes().replace(b"Info", bytes(4), 1) + b"APETAGEX" + bytes(300))
     assert transcribe(path)[0] == ""
+
+
+def test_an_mp3_is_read_past_the_length_that_it_gives(transcribe, tmp_path):
+    samples, said = clip(SHORT)
+    for name, contents in recordings.mp3s_that_understate(samples).items():
+        (path := tmp_path / f"{name}.mp3").write_bytes(contents)
+        assert words_of(transcribe(path)[0]) == said, name
+    assert words_of(transcribe(given=contents)[0]) == said
+
+
+def test_an_end_that_cannot_be_read_is_reported(transcribe):
+    for contents in recordings.with_an_unreadable_end().values():
+        assert "4.0 s: libsndfile reads no further" in transcribe(given=contents, status=1)[1]
 
 
 def test_subtitles_from_pipes(transcribe, tmp_path):

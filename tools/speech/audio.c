@@ -68,6 +68,28 @@ static void check_end(struct audio *self)
         buffer_printf(&self->problem, "cut or damaged at %.1f s: %s", audio_position(self), damage);
 }
 
+/* Goes on with an MP3's further frames, if they have the same rate and channels. */
+static bool open_rest(struct audio *self)
+{
+    int descriptor = read_descriptor(self);
+    off_t start = find_more_mp3(self), end = lseek(descriptor, 0, SEEK_CUR);
+    if (!start || lseek(descriptor, start, SEEK_SET) < 0)
+        return false;
+    SF_INFO info = {0};
+    SNDFILE *rest = sf_open_fd(dup(descriptor), SFM_READ, &info, SF_TRUE);
+    if (!rest || info.samplerate != self->info.samplerate || info.channels != self->info.channels) {
+        if (rest)
+            (void)sf_close(rest);
+        (void)lseek(descriptor, end, SEEK_SET);
+        return false;
+    }
+    (void)sf_close(self->file);
+    self->file = rest;
+    self->start = start;
+    self->info.frames = self->frames_read + lesser(info.frames, SF_COUNT_MAX - self->frames_read);
+    return true;
+}
+
 /* Gives the resampler the mean of the channels. */
 static size_t supply(void *user, soxr_in_t *samples, size_t most)
 {
@@ -75,7 +97,10 @@ static size_t supply(void *user, soxr_in_t *samples, size_t most)
     *samples = self->block;
     if (self->problem.size)
         return 0;
-    sf_count_t frames = sf_readf_float(self->file, self->block, (sf_count_t)most);
+    sf_count_t frames;
+    do
+        frames = sf_readf_float(self->file, self->block, (sf_count_t)most);
+    while (frames == 0 && !sf_error(self->file) && open_rest(self));
     int channels = self->info.channels;
     for (sf_count_t frame = 0; frame < frames; frame++) {
         float sum = 0;

@@ -15,6 +15,7 @@ struct audio {
     SNDFILE *file;
     SF_INFO info;
     int64_t bytes, frames_read;
+    int64_t start; /* The byte at which `file` starts. */
     soxr_t resampler;
     float *block;
 };

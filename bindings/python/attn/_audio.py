@@ -20,6 +20,8 @@ _UNKNOWN_SIZE = 0x7F000000  # A program that writes to a pipe gives at least thi
 _UNKNOWN_FRAMES = 2**63 - 1
 _LONGEST_HEADER = 1 << 13
 _LONGEST_TAG = 1 << 14
+_OLD_TAG = 128  # ID3v1, which follows the frames.
+_REMNANT = 1 << 12  # A frame or two, which cannot be opened.
 
 
 def _module(name: str, purpose: str) -> Any:
@@ -57,19 +59,54 @@ def parts_of_array(samples: ArrayLike, rate: float) -> Iterator[Floats]:
     return _resampled((scale * block.mean(axis=1) for block in blocks), rate)
 
 
-def _states_length(descriptor: int) -> bool:
+def _states_length(descriptor: int, start: int) -> bool:
     """An MP3 has its length in its first frame, after any ID3 tag. Without that, it is a guess."""
-    head = os.pread(descriptor, 10, 0)
+    head = os.pread(descriptor, 10, start)
     tag_size = 10 + sum(byte << 7 * i for i, byte in enumerate(reversed(head[6:])))
-    frame = os.pread(descriptor, 64, tag_size if head.startswith(b"ID3") else 0)
+    frame = os.pread(descriptor, 64, start + (tag_size if head.startswith(b"ID3") else 0))
     return b"Xing" in frame or b"Info" in frame
 
 
-def _damage(file: Any, frames: int, size: int) -> str | None:
+def _more_mp3(file: Any, start: int, size: int) -> int:
+    """Return where an MP3 that is read to its end goes on, or 0.
+
+    libsndfile stops at the length that the first frame states or suggests, though files may have
+    been joined, or the bit rate may fall.
+    """
+    if not size or file.format != "MP3" or (end := os.lseek(file.name, 0, os.SEEK_CUR)) <= start:
+        return 0
+    end += _OLD_TAG if os.pread(file.name, 3, end) == b"TAG" else 0
+    return end if re.match(rb"ID3|\xff[\xe0-\xff]", os.pread(file.name, 3, end)) else 0
+
+
+def _opened(descriptor: int) -> Any:
+    """libsndfile starts at the descriptor's offset, and closes one that it fails to open."""
+    file = _module("soundfile", "reading a file").SoundFile(os.dup(descriptor))
+    file.seekable = lambda: False  # Else it seeks after each read, which garbles an MP3.
+    return file
+
+
+def _rest(file: Any, start: int) -> Any:
+    """Return an MP3's frames from `start`, or None unless they have the same rate."""
+    end = os.lseek(file.name, 0, os.SEEK_CUR)
+    os.lseek(file.name, start, os.SEEK_SET)
+    with contextlib.suppress(RuntimeError):
+        if (rest := _opened(file.name)).samplerate == file.samplerate:
+            return rest
+        rest.close()
+    os.lseek(file.name, end, os.SEEK_SET)
+    return None
+
+
+def _damage(file: Any, frames: int, start: int, size: int) -> str | None:
     """What is wrong with a file that is read to its end. libsndfile tells some only in its log."""
-    if size and file.format == "MP3" and not _states_length(file.name):
-        unread = size - os.lseek(file.name, 0, os.SEEK_CUR)
-        return "libsndfile reads no further; ffmpeg may" if unread > _LONGEST_TAG else None
+    stopped = "libsndfile reads no further; ffmpeg may"
+    unread = size and size - os.lseek(file.name, 0, os.SEEK_CUR)
+    # It reads only the first of an Ogg file's streams.
+    if unread > _REMNANT and (file.format == "OGG" or _more_mp3(file, start, size)):
+        return stopped
+    if size and file.format == "MP3" and not _states_length(file.name, start):
+        return stopped if unread > _LONGEST_TAG else None
     log = file.extra_info
     labels = "riff|Riff size|data|SSND|Data Size"
     promise = re.search(rf"(?m)^ *(?:{labels}) +: (-?\d+)( \(should be)?", log)
@@ -85,14 +122,22 @@ def _damage(file: Any, frames: int, size: int) -> str | None:
 
 
 def _blocks(file: Any, name: str, size: int) -> Iterator[Floats]:
-    frames = 0
+    frames = earlier = start = 0
     try:
-        while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
-            frames += len(block)
-            yield block.mean(axis=1)
-        damage = _damage(file, frames, size)
+        while True:
+            while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+                frames += len(block)
+                yield block.mean(axis=1)
+            more = _more_mp3(file, start, size)
+            if not more or (rest := _rest(file, more)) is None:
+                break
+            file.close()
+            file, start, earlier = rest, more, frames
+        damage = _damage(file, frames - earlier, start, size)
     except RuntimeError as error:
         damage = str(error)
+    finally:
+        file.close()
     if damage:
         raise BadFileError(f"{name}: cut or damaged at {frames / file.samplerate:.1f} s: {damage}")
 
@@ -107,13 +152,12 @@ def parts_of_file(path: "str | os.PathLike[str]") -> Iterator[Iterator[Floats]]:
             yield iter(())
             return
         try:
-            file = soundfile.SoundFile(os.dup(raw.fileno()))
+            file = _opened(raw.fileno())
         except soundfile.LibsndfileError as error:
             raise BadFileError(
                 f"{name}: cut or damaged, or not in a format that libsndfile reads, such as WAV, "
                 f"FLAC, Ogg or MP3 ({error.error_string}) For AAC or video, first run: "
                 f"ffmpeg -i {shlex.quote(name)} sound.wav"
             ) from None
-        file.seekable = lambda: False  # Else it seeks after each read, which garbles an MP3.
         with file:
             yield _resampled(_blocks(file, name, size), file.samplerate)

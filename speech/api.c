@@ -25,7 +25,7 @@ static attn_status check_request(const attn_speech_request *request)
 static attn_status choose_language(struct job *job, const char *code)
 {
     bool is_multilingual = job->transcriber->is_multilingual;
-    job->knows_language = code || !is_multilingual;
+    job->is_language_fixed = code || !is_multilingual;
     REQUIRE(is_multilingual || !(job->request.flags & ATTN_SPEECH_TRANSLATE),
             "translate: the model knows only English");
     return code ? speech_find_language(job->transcriber, code, &job->language) : ATTN_OK;

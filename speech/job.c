@@ -13,6 +13,8 @@
 #define MOST_NO_SPEECH 0.6F
 #define TEMPERATURE_STEP 0.2F
 
+#define SURE_LANGUAGE 0.9F /* An accent or a noise seldom makes a wrong one so probable. */
+
 enum {
     TEMPERATURES = 6,
     MILD_ATTEMPTS = 2, /* Against a loop, a shorter window does less harm than hotter samples. */
@@ -142,6 +144,14 @@ static attn_status write_down(struct job *self)
     return speech_ask_text(self, 0);
 }
 
+static bool overrules_language(const struct job *self, float probability)
+{
+    if (!self->knows_language)
+        return !self->has_spoken || probability > self->language_probability;
+    return probability > SURE_LANGUAGE &&
+           speech_count_audible(&self->recording.sound, self->window.span) >= CLEAR_SPEECH;
+}
+
 static attn_status take_language(struct job *self, const attn_hypothesis *result)
 {
     int32_t language =
@@ -149,7 +159,9 @@ static attn_status take_language(struct job *self, const attn_hypothesis *result
     if (language < 0 || language >= self->transcriber->language_count)
         return speech_fail(ATTN_UNSUPPORTED, "the model's settings let it name no language");
     float probability = expf(result->token_scores[0]);
-    if (!self->has_spoken || probability > self->language_probability) {
+    if (overrules_language(self, probability)) {
+        if (language != self->language)
+            self->history_count = 0;
         self->language = language;
         self->language_probability = probability;
     }
@@ -159,7 +171,7 @@ static attn_status take_language(struct job *self, const attn_hypothesis *result
 static attn_status take_no_speech(struct job *self, const attn_hypothesis *result)
 {
     self->no_speech = result->length ? expf(result->token_scores[0]) : 0;
-    if (self->knows_language)
+    if (self->is_language_fixed)
         return write_down(self);
     self->then = take_language;
     return speech_ask_language(self);

@@ -25,7 +25,8 @@ struct job {
     bool is_done, has_spoken;
 
     int32_t language;
-    bool knows_language;
+    bool is_language_fixed; /* By the request or the model. */
+    bool knows_language;    /* From clear speech, which only clearer speech overrules. */
     int32_t prompt[MAX_PROMPT], prompt_count;
     int32_t history[MAX_HISTORY], history_count; /* The text just before, if no pause came since. */
     int32_t longest;                             /* Of the next window. */

@@ -58,7 +58,7 @@ typedef struct attn_speech_request {
      */
     int32_t (*read)(void *user, float *samples, int32_t room);
     /** Optional: a code that attn_speech_language() lists. Without it, the first clear speech
-     * decides. */
+     * decides, until some is clearly in another language. */
     const char *language;
     /** Optional: text that shows how to spell names and terms. Its last 150 tokens go before every
      * part of the recording. */

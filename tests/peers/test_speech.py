@@ -99,6 +99,17 @@ def test_japanese_is_found_and_its_words_are_whole_characters(model):
     assert "\ufffd" not in heard.text
 
 
+def test_each_part_is_written_in_its_own_language(model):
+    japanese, _ = soundfile.read(path_of("fleurs-ja/fleurs-ja-1837.wav"), dtype="float32")
+    english, said = clip(1)
+    heard = model.transcribe(np.concatenate([japanese, silence(3), english]), beam=1)
+    turn = len(japanese) / RATE
+    first = "".join(each.text for each in heard.segments if each.start < turn)
+    second = " ".join(each.text for each in heard.segments if each.start >= turn)
+    assert first == model.transcribe(japanese, beam=1).text
+    assert errors(said, words_of(second)) <= 3
+
+
 def test_translating(model):
     heard = model.transcribe(path_of("fleurs-de/fleurs-de-001.ogg"), translate=True, beam=1)
     assert heard.language == "de"

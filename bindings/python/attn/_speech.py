@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Transcript:
-    """What a recording says. Its language is None if none was given and nobody speaks."""
+    """What a recording says. Its language is that of most of the text, or else the one given."""
 
     text: str
     language: str | None
@@ -91,7 +92,8 @@ class Transcribing(Runnable):
         with _parts_of(audio, rate) as parts:
             call = _Call(transcriber, request, parts)
             run_long(self._uses, timeout, call.run)
-        return Transcript("".join(call.texts), call.language or language, call.segments)
+        spoken = max(call.languages, key=call.languages.__getitem__, default=language)
+        return Transcript("".join(call.texts), spoken, call.segments)
 
 
 def _new_transcriber(model: Pointer) -> Pointer:
@@ -117,7 +119,7 @@ class _Call:
     def __init__(self, transcriber: Pointer, request: c.SpeechRequest, parts: Iterator[Floats]):
         self.segments: list[Segment] = []
         self.texts: list[str] = []
-        self.language: str | None = None
+        self.languages: Counter[str] = Counter()  # Each with its bytes of text.
         self._transcriber, self._request = transcriber, request
         self._parts, self._part = parts, np.zeros(0, np.float32)
         self._raised: list[BaseException] = []
@@ -173,5 +175,5 @@ class _Call:
         ]
         self.segments.append(Segment(found.start, found.end, text.decode(), words))
         self.texts.append((found.separator + text).decode())
-        self.language = found.language.decode()
+        self.languages[found.language.decode()] += len(text)
         return 0

@@ -96,14 +96,19 @@ def listed_flags(attn, command):
     return set(re.findall(r"^  (--[\w-]+)", attn.run(command, "--help").out, re.MULTILINE))
 
 
+def test_the_guides_name_only_flags_that_exist(attn):
+    known = {"--help"}.union(*(listed_flags(attn, command) for command in COMMANDS))
+    for page in "command", "training", "fine-tuning":
+        guide = (ROOT / f"docs/{page}.md").read_text("utf-8")
+        named = set(re.findall(r"`(--[\w-]+)", guide))
+        assert named and {n for n in named - known if n.replace("no-", "") not in known} == set()
+
+
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_manuals_have_every_flag(attn, command):
+def test_the_man_page_has_every_flag(attn, command):
     assert max(map(len, attn.run(command, "--help").lines)) <= 80
     flags = listed_flags(attn, command)
-    pages = ["command", "training", "fine-tuning"] if command == "train" else ["command"]
-    guide = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
-    assert flags and flags <= set(re.findall(r"--[\w-]+", guide))
-
+    assert flags
     words = [sys.executable, "manual.py", "attn.1.in", "1.0.0", attn.path]
     page = subprocess.check_output(words, cwd=ROOT / "tools", text=True).replace("\\-", "-")
     heading = "translate" if command == "generate" else command  # They share their options.

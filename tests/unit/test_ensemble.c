@@ -9,8 +9,9 @@ enum {
     PAIRS = 3
 };
 
-/* Of either architecture and any precision, with the vocabularies of `like`. */
-static attn_model *draw_member(const attn_model_options *like)
+/* Of either architecture and any precision, with the vocabularies of `like`. An int8 Transformer's
+ * search rounds its keys and values, which scoring does not. */
+static attn_model *draw_member(const attn_model_options *like, bool *rounds_keys)
 {
     attn_model_options o = (draw_one_in(2) ? draw_transformer_options : draw_model_options)(SMALL);
     o.flags &= ~(uint32_t)ATTN_MODEL_TIE_SOURCE;
@@ -19,7 +20,10 @@ static attn_model *draw_member(const attn_model_options *like)
     o.start_id = like->start_id;
     o.end_id = like->end_id;
     attn_model *model = new_model(&o);
-    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), draw_integer(0, 2)));
+    int precision = draw_integer(0, 2);
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), precision));
+    *rounds_keys |=
+        precision == ATTN_PRECISION_INT8 && o.architecture == ATTN_ARCHITECTURE_TRANSFORMER;
     return model;
 }
 
@@ -50,8 +54,9 @@ START_TEST(it_scores_by_the_mean_and_searches_as_it_scores)
     attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
     attn_model_options options = plain_model_options(4, draw_integer(5, 40));
     attn_model *members[MEMBERS];
+    bool rounds_keys = false;
     for (int m = 0; m < MEMBERS; m++)
-        members[m] = draw_member(&options);
+        members[m] = draw_member(&options, &rounds_keys);
     const attn_model *ensemble = new_ensemble(MEMBERS, members);
     attn_batch batch = draw_batch(&options, PAIRS, 6);
     DEFAULTS(search, search);
@@ -76,7 +81,7 @@ START_TEST(it_scores_by_the_mean_and_searches_as_it_scores)
         attn_tensor tokens;
         pair.target = attn_tensor_2d(&tokens, ATTN_INT32, last.tokens, 1, last.length);
         assert_same_hypothesis(last, hypothesis_of(score_pairs(context, ensemble, &pair), 0, 0),
-                               1e-4);
+                               rounds_keys ? 1e-2 : 1e-4);
     }
 }
 END_TEST

@@ -37,30 +37,42 @@ static bool has(const char *folder, const char *name)
     return lstat(join(folder, name).text, &about) == 0;
 }
 
-/* Whether a JSON file has this string. */
-static bool mentions(const char *folder, const char *name, const char *string)
+/* A file that cannot be read tells nothing. But a lack of memory must not pass for that. */
+static attn_status only_exhaustion(attn_status status)
 {
+    return status == ATTN_OUT_OF_MEMORY ? status : ATTN_OK;
+}
+
+/* Sets `is_found` if a JSON file has this string, and else leaves it. */
+static attn_status look_for(const char *folder, const char *name, const char *string,
+                            bool *is_found)
+{
+    if (*is_found || !has(folder, name))
+        return ATTN_OK;
     char quoted[NAME_MAX + 3];
     (void)snprintf(quoted, sizeof quoted, "\"%s\"", string);
     char *text = NULL;
     size_t size;
-    bool is_there = has(folder, name) &&
-                    read_whole_file(join(folder, name).text, MAX_HEADER, &text, &size) == ATTN_OK &&
-                    memmem(text, size, quoted, strlen(quoted));
+    attn_status status = read_whole_file(join(folder, name).text, MAX_HEADER, &text, &size);
+    *is_found = status == ATTN_OK && memmem(text, size, quoted, strlen(quoted));
     heap_free(text);
-    return is_there;
+    return only_exhaustion(status);
 }
 
-static bool is_own_file(const char *path)
+static attn_status check_own_file(const char *path)
 {
     attn_file *file = NULL;
-    bool is_own = file_open(path, safetensors_parse, &file) == ATTN_OK &&
-                  member_of(file->metadata, CHECKSUM_KEY);
+    attn_status status = file_open(path, safetensors_parse, &file);
+    bool is_own = status == ATTN_OK && member_of(file->metadata, CHECKSUM_KEY);
     object_release(file);
-    return is_own;
+    TRY(only_exhaustion(status));
+    return is_own
+               ? ATTN_OK
+               : FAIL(ATTN_IO_ERROR, "cannot write: it is a part of a pretrained model's folder, "
+                                     "and will not be overwritten; choose another name");
 }
 
-static bool is_needed(const char *folder, const char *name)
+static bool has_needed_name(const char *name)
 {
     static const char *const patterns[] = {
         "model.safetensors", "adapter_model.*", "*.bin",      "*.json",
@@ -69,7 +81,7 @@ static bool is_needed(const char *folder, const char *name)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
     }
-    return mentions(folder, "model.safetensors.index.json", name);
+    return false;
 }
 
 static bool would_hide_weights(const char *folder, const char *name)
@@ -85,17 +97,19 @@ attn_status check_not_pretrained(const char *folder, const char *name)
 {
     /* In the hub's cache, a snapshot's files are links to these. */
     bool is_blob = fnmatch("*blobs/", folder, 0) == 0 && has(folder, "../snapshots");
-    if (!is_blob && !mentions(folder, "config.json", "model_type") &&
-        !has(folder, "adapter_config.json"))
+    bool is_pretrained = is_blob || has(folder, "adapter_config.json");
+    TRY(look_for(folder, "config.json", "model_type", &is_pretrained));
+    if (!is_pretrained)
         return ATTN_OK;
-    if (!has(folder, name) && would_hide_weights(folder, name))
-        return FAIL(ATTN_IO_ERROR, "cannot write: it would hide the weights of the pretrained "
-                                   "model in that folder; choose another name");
-    if (has(folder, name) && (is_blob || is_needed(folder, name)) &&
-        !is_own_file(join(folder, name).text))
-        return FAIL(ATTN_IO_ERROR, "cannot write: it is a part of a pretrained model's folder, "
-                                   "and will not be overwritten; choose another name");
-    return ATTN_OK;
+    if (!has(folder, name))
+        return would_hide_weights(folder, name)
+                   ? FAIL(ATTN_IO_ERROR,
+                          "cannot write: it would hide the weights of the pretrained "
+                          "model in that folder; choose another name")
+                   : ATTN_OK;
+    bool is_needed = is_blob || has_needed_name(name);
+    TRY(look_for(folder, "model.safetensors.index.json", name, &is_needed));
+    return is_needed ? check_own_file(join(folder, name).text) : ATTN_OK;
 }
 
 /* Only the descriptor that holds a lock can take it again. */

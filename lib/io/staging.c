@@ -42,14 +42,12 @@ static struct inner_path parent_of(const char *path)
 
 static attn_status failure(void)
 {
-    return FAIL(ATTN_IO_ERROR, "cannot write: %m");
+    return errno == ENOMEM ? OUT_OF_MEMORY("the folder") : FAIL(ATTN_IO_ERROR, "cannot write: %m");
 }
 
-attn_status visit_folder(const char *path, name_function *visit, void *job)
+static attn_status visit_stream(DIR *folder, name_function *visit, void *job)
 {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return failure();
+    rewinddir(folder);
     attn_status status = ATTN_OK;
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream. */
     for (const struct dirent *entry; status == ATTN_OK && (entry = readdir(folder));) {
@@ -58,6 +56,15 @@ attn_status visit_folder(const char *path, name_function *visit, void *job)
             fnmatch(".attn-*.tmp", name, 0) != 0)
             status = visit(job, name);
     }
+    return status;
+}
+
+attn_status visit_folder(const char *path, name_function *visit, void *job)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return failure();
+    attn_status status = visit_stream(folder, visit, job);
     (void)closedir(folder);
     return status;
 }
@@ -96,8 +103,10 @@ attn_status staging_begin(struct staging *self)
     errno = EEXIST;
     for (int attempt = 0; attempt < MAX_ATTEMPTS && errno == EEXIST; attempt++) {
         name_temporary(self->folder, sizeof self->folder, parent.text);
-        if (mkdir(self->folder, self->state == TARGET_NEW ? 0777 : 0700) == 0)
-            return ATTN_OK;
+        if (mkdir(self->folder, self->state == TARGET_NEW ? 0777 : 0700) == 0) {
+            self->stream = opendir(self->folder);
+            return self->stream ? ATTN_OK : failure();
+        }
     }
     self->folder[0] = '\0';
     return failure();
@@ -118,7 +127,7 @@ static attn_status move_file(void *job, const char *name)
 
 static attn_status move_in(const struct staging *self, const char *last)
 {
-    TRY(visit_folder(self->folder, move_file, &(struct move){self->folder, self->target, last}));
+    TRY(visit_stream(self->stream, move_file, &(struct move){self->folder, self->target, last}));
     return move_file(&(struct move){self->folder, self->target, ""}, last);
 }
 
@@ -147,11 +156,24 @@ static bool exchange(struct staging *self)
     return false;
 }
 
+static attn_status replace(struct staging *self)
+{
+    DIR *old = opendir(self->target);
+    if (!old)
+        return failure();
+    attn_status status = exchange(self) ? ATTN_OK : failure();
+    (void)closedir(status == ATTN_OK ? self->stream : old);
+    self->stream = status == ATTN_OK ? old : self->stream;
+    return status;
+}
+
 attn_status staging_commit(struct staging *self, const char *last)
 {
     if (self->state == TARGET_EMPTY)
         TRY(move_in(self, last));
-    else if (self->state == TARGET_FULL ? !exchange(self) : rename(self->folder, self->target) != 0)
+    else if (self->state == TARGET_FULL)
+        TRY(replace(self));
+    else if (rename(self->folder, self->target) != 0)
         return failure();
     if (self->state == TARGET_NEW)
         self->folder[0] = '\0';
@@ -167,6 +189,10 @@ static attn_status remove_file(void *folder, const char *name)
 
 void staging_end(struct staging *self)
 {
-    if (self->folder[0] && visit_folder(self->folder, remove_file, self->folder) == ATTN_OK)
+    if (self->stream && self->folder[0])
+        (void)visit_stream(self->stream, remove_file, self->folder);
+    if (self->stream)
+        (void)closedir(self->stream);
+    if (self->folder[0])
         (void)rmdir(self->folder);
 }

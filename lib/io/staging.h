@@ -2,6 +2,7 @@
 #ifndef ATTN_IO_STAGING_H
 #define ATTN_IO_STAGING_H
 
+#include <dirent.h>
 #include <limits.h>
 #include <stdbool.h>
 
@@ -10,6 +11,7 @@
 struct staging {
     char target[PATH_MAX];
     char folder[PATH_MAX + 48]; /* Where the files go meanwhile; empty if there is none. */
+    DIR *stream; /* Of that folder. Opened ahead, so that emptying it needs no memory. */
     enum {
         TARGET_NEW,
         TARGET_EMPTY,

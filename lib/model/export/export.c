@@ -74,9 +74,11 @@ static attn_status check_exported_name(void *unused, const char *name)
 static attn_status check_replaceable(const char *path, const attn_model *model)
 {
     attn_file *file = NULL;
-    bool is_export =
-        attn_file_open(file_path(&(struct folder){.path = path}, WEIGHTS).text, &file) == ATTN_OK &&
-        attn_file_metadata(file, EXPORT_KEY, NULL);
+    attn_status status =
+        attn_file_open(file_path(&(struct folder){.path = path}, WEIGHTS).text, &file);
+    if (status == ATTN_OUT_OF_MEMORY)
+        return status;
+    bool is_export = status == ATTN_OK && attn_file_metadata(file, EXPORT_KEY, NULL);
     attn_file_free(file);
     if (!is_export)
         return FAIL(ATTN_IO_ERROR,

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "base/room.h"
+
 namespace attn
 {
 namespace
@@ -106,6 +108,7 @@ void drop_within_markdown(std::vector<size_t> &breaks, const Line &line,
 
 Splitter::Splitter()
 {
+    require_room(1 << 20); // ICU leaks if memory runs out while it opens its rules.
     UErrorCode status = U_ZERO_ERROR;
     original.reset(ubrk_open(UBRK_SENTENCE, "root", nullptr, 0, &status));
     check_icu(status);

@@ -1,9 +1,11 @@
 #include "model/import/pattern.h"
 
+#include <errno.h>
 #include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "core/heap.h"
 #include "io/numbers.h"
 #include "io/refusal.h"
 
@@ -47,6 +49,16 @@ static bool matches_name(const char *pattern, const char *name, bool is_tail)
     return matches;
 }
 
+/* glibc's regcomp() leaks if memory runs out in the middle of its work. What it needs grows with
+ * the square of the length. */
+static bool has_room_to_compile(int64_t length)
+{
+    void *room = heap_allocate(1024 + length * length, 32);
+    bool has_room = room != NULL;
+    heap_free(room);
+    return has_room;
+}
+
 static attn_status match_expression(const char *pattern, const char *name, bool is_tail,
                                     bool *matches)
 {
@@ -59,9 +71,12 @@ static attn_status match_expression(const char *pattern, const char *name, bool 
     }
     (void)sprintf(text + used, ")$");
     regex_t expression;
-    int error = regcomp(&expression, text, REG_EXTENDED | REG_NOSUB);
+    int error = has_room_to_compile(used) ? regcomp(&expression, text, REG_EXTENDED | REG_NOSUB)
+                                          : REG_ESPACE;
     if (!error) {
+        errno = 0;
         error = regexec(&expression, name, 0, NULL, 0);
+        error = errno == ENOMEM ? REG_ESPACE : error; /* glibc calls any failure REG_NOMATCH. */
         regfree(&expression);
     }
     *matches = !error;

@@ -42,6 +42,9 @@ __attribute__((format(printf, 2, 3))) attn_status speech_fail(attn_status status
 /* Reads the struct of a program that may be older or newer than the library. */
 attn_status speech_read_request(const attn_speech_request *given, attn_speech_request *known);
 
+/* Reads one of the model's search settings. If it is not true or false, `flag` stays. */
+attn_status speech_read_flag(const attn_model *model, const char *key, bool *flag);
+
 /* Passes on what a call to libattn returned, with its message. */
 static inline attn_status from_core(attn_status status)
 {

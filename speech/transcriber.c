@@ -1,6 +1,5 @@
 #include "transcriber.h"
 
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,21 +36,11 @@ static attn_status find_controls(attn_transcriber *self)
     return ATTN_OK;
 }
 
-static bool is_multilingual(const attn_transcriber *self)
-{
-    size_t size = 0;
-    const char *text = attn_model_asset(self->model, "search.settings", &size);
-    json_t *settings = text ? json_loadb(text, size, 0, NULL) : NULL;
-    int answer = self->options.target_vocabulary > ENGLISH_VOCABULARY;
-    (void)json_unpack(settings, "{s?b}", "is_multilingual", &answer);
-    json_decref(settings);
-    return answer;
-}
-
 static attn_status list_languages(attn_transcriber *self)
 {
     int32_t first = self->tokens.start + 1, count = self->tokens.translate - first;
-    self->is_multilingual = is_multilingual(self);
+    self->is_multilingual = self->options.target_vocabulary > ENGLISH_VOCABULARY;
+    TRY(speech_read_flag(self->model, "is_multilingual", &self->is_multilingual));
     if (!self->is_multilingual) {
         memcpy(self->languages[self->language_count++], "en", sizeof "en");
         return ATTN_OK;

@@ -19,6 +19,7 @@ test_support_dep = declare_dependency(
     'test-support',
     'support/draw.c',
     'support/harness.c',
+    'support/locales.c',
     'support/tensors.c',
     c_args: ['-D_GNU_SOURCE', unsanitized],
     include_directories: [test_includes, public_includes],
@@ -66,7 +67,7 @@ elif host_machine.cpu_family() == 'aarch64'
   lowered_isas = ['baseline-dot']
 endif
 
-foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'text']
+foreach folder : ['unit', 'safety', 'search', 'io', 'fuzz', 'abi', 'text', 'host']
   subdir(folder)
 endforeach
 

@@ -1,13 +1,13 @@
 /* Checkpoints: training goes on exactly, in any process and under any locale. */
 #include <fenv.h>
 #include <locale.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "io/files.h"
+#include "support/locales.h"
 
 enum {
     PAIRS = 9
@@ -161,40 +161,19 @@ START_TEST(an_unusable_trainer_is_explained_and_its_model_still_loads)
 }
 END_TEST
 
-static void restore_numbers(void *unused)
+static void restore_rounding(void *unused)
 {
     (void)unused;
     (void)fesetround(FE_TONEAREST);
-    (void)setlocale(LC_NUMERIC, "C");
-}
-
-/* Sets a locale whose decimal point is U+066B, as Pashto's is. */
-static void use_odd_locale(void)
-{
-    const char *folder = new_folder();
-    char definition[] = "LC_NUMERIC\ndecimal_point \"<U066B>\"\nthousands_sep \".\"\n"
-                        "grouping 3\nEND LC_NUMERIC\n";
-    char *source = (char *)path_in(folder, "source");
-    char *compiled = (char *)path_in(folder, "odd");
-    write_bytes(source, (struct bytes){definition, strlen(definition)});
-    char *arguments[] = {"localedef", "--quiet", "-c", "-f", "UTF-8", "-i", source, compiled, NULL};
-    pid_t child;
-    if (posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ) == 0)
-        (void)succeeded(child); /* It fails for the missing categories, but writes this one. */
-    ck_assert_int_eq(setenv("LOCPATH", folder, 1), 0);
-    bool is_set = setlocale(LC_NUMERIC, "odd") != NULL;
-    ck_assert_int_eq(unsetenv("LOCPATH"), 0);
-    if (!is_set)
-        SKIP("needs localedef and its character maps");
 }
 
 START_TEST(the_locale_and_the_rounding_mode_change_nothing)
 {
     const attn_trainer *trainer = variant_trainer(0);
     struct bytes plain = saved_checkpoint(trainer, 1);
-    at_test_end(restore_numbers, NULL);
+    at_test_end(restore_rounding, NULL);
     if (_i)
-        use_odd_locale();
+        use_locale(ARABIC_POINT);
     else
         ck_assert_int_eq(fesetround(FE_DOWNWARD), 0);
     assert_same_bytes(saved_checkpoint(trainer, 1), plain);
@@ -205,7 +184,7 @@ START_TEST(the_locale_and_the_rounding_mode_change_nothing)
     ASSERT_STATUS(try_loading(path, edited(plain, "'2.5'", "2.5")), ATTN_BAD_FILE, "not a string");
     ck_assert(_i ? strcmp(localeconv()->decimal_point, "\u066b") == 0
                  : fegetround() == FE_DOWNWARD);
-    restore_numbers(NULL);
+    restore_rounding(NULL);
     assert_same_bytes(saved_checkpoint(loaded, 1), plain);
 }
 END_TEST

@@ -1,5 +1,4 @@
 /* The library as a guest: short of memory, on several threads, across fork(), in any locale. */
-#include <locale.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "scarcity.h"
+#include "support/locales.h"
 #include "toy.h"
 
 enum {
@@ -171,12 +171,10 @@ START_TEST(the_hosts_locales_change_nothing)
     char expected[SUMMARY];
     char found[SUMMARY];
     TEXT_OK(work(context, toy_translator(model), expected));
+    use_locale(TURKISH);
     UErrorCode status = U_ZERO_ERROR;
     uloc_setDefault(names[_i], &status);
-    if (!setlocale(LC_ALL, "tr_TR.UTF-8"))
-        (void)setlocale(LC_ALL, "C.UTF-8");
     TEXT_OK(work(context, toy_translator(model), found));
-    (void)setlocale(LC_ALL, "C");
     ck_assert_str_eq(uloc_getDefault(), names[_i]);
     uloc_setDefault(NULL, &status);
     ck_assert_str_eq(found, expected);

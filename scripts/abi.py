@@ -40,7 +40,12 @@ def run(*command: str | Path) -> str:
 
 def build_library(build: Path, library: Library) -> Path:
     """Build with the debugging information that abidw reads."""
-    options = ["--buildtype=debug", "-Dauto_features=disabled", "-Dtext=enabled"]
+    options = [
+        "--buildtype=debug",
+        "-Dauto_features=disabled",
+        "-Dtext=enabled",
+        "-Dtext_unity=true",
+    ]
     if not (build / TEXT.folder).exists():
         shutil.rmtree(build, ignore_errors=True)
         run("meson", "setup", build, ROOT, *options)

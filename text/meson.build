@@ -33,18 +33,22 @@ text_build = {
 # Each folder adds its sources to these. Learning the rules takes the same code as applying them, so
 # the command links the first list, which must not need the second.
 text_shared_sources = files('base/failure.cpp', 'base/poll.cpp')
-text_sources = files('api.cpp', 'translator.cpp') + speech_sources
+text_sources = files('api.cpp', 'translator.cpp')
 subdir('tokens')
 subdir('pretrained')
 subdir('rules')
 subdir('run')
 
-text_rules = static_library('attn-text-rules', text_shared_sources, kwargs: text_build)
+# Alone, a C++ file spends most of its time on the standard headers. Together, no two may use one name.
+unity = get_option('text_unity') ? ['unity=on', 'unity_size=20'] : []
+cpp_build = text_build + {'override_options': text_build['override_options'] + unity}
+
+text_rules = static_library('attn-text-rules', text_shared_sources, kwargs: cpp_build)
 libattn_text_internal = static_library(
   'attn-text-internal',
   text_sources,
-  link_whole: text_rules,
-  kwargs: text_build,
+  link_whole: [text_rules, static_library('attn-speech', speech_sources, kwargs: text_build)],
+  kwargs: cpp_build,
 )
 
 text_version_script = meson.current_source_dir() / 'libattn-text.map'

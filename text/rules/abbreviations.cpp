@@ -16,7 +16,7 @@ namespace
 
 using Languages = Abbreviations::Languages;
 
-struct Language {
+struct CommonWords {
     const char *code;
     std::string_view common_words;
 };
@@ -27,7 +27,7 @@ enum {
     russian
 };
 
-constexpr Language languages[Languages().size()] = {
+constexpr CommonWords languages[Languages().size()] = {
     {"en", " the this that these those there he she it we you they his its our your their and but "
            "if when what who why how of to in on at for with from is are was were has have had "
            "not then however after please "},
@@ -55,7 +55,7 @@ std::string lowered(Line word)
     return utf8_of(word);
 }
 
-bool is_among(std::string_view list, const Line &word)
+bool is_listed_word(std::string_view list, const Line &word)
 {
     return list.find(" " + lowered(word) + " ") != std::string_view::npos;
 }
@@ -93,7 +93,7 @@ Guess guess_language(const Line &line, size_t end)
 bool opens_sentence(const Line &word, Languages among)
 {
     for (size_t i = 0; i < std::size(languages); i++)
-        if (among[i] && u_isupper(word[0].code) && is_among(languages[i].common_words, word))
+        if (among[i] && u_isupper(word[0].code) && is_listed_word(languages[i].common_words, word))
             return true;
     return false;
 }
@@ -129,7 +129,7 @@ bool labels_number(const Line &word)
 {
     constexpr size_t longest = 4;
     std::string text = utf8_of(word);
-    return word.size() <= longest ? u_isupper(word[0].code) || is_among(" no vol art ", word)
+    return word.size() <= longest ? u_isupper(word[0].code) || is_listed_word(" no vol art ", word)
                                   : text.compare(text.size() - 3, 3, "str") == 0;
 }
 
@@ -164,8 +164,8 @@ bool Abbreviations::goes_on(const Line &line, const Line &word, size_t next) con
 {
     Line following = word_at(line, next);
     bool is_cased = u_isupper(line[next].code);
-    if (is_among(connectives, word) ||
-        ((!is_cased || u_isupper(word[0].code)) && is_among(titles, word)))
+    if (is_listed_word(connectives, word) ||
+        ((!is_cased || u_isupper(word[0].code)) && is_listed_word(titles, word)))
         return true;
     if (u_isdigit(line[next].code) && labels_number(word))
         return true;

@@ -24,10 +24,11 @@ std::string_view neighbour(std::string_view text, const Tokens &tokens, size_t a
 }
 
 // The edits that a translation needs, as they are found.
-class Plan
+class Carrier
 {
   public:
-    Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const Original &original);
+    Carrier(const Spelling &translation, int32_t fixed, int32_t unknown_id,
+            const Original &original);
 
     // These two look only at the bytes before `end`, and need no weights.
     void replace_stand_ins(int32_t end);
@@ -51,7 +52,8 @@ class Plan
     std::vector<Edit> edits;
 };
 
-Plan::Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const Original &original)
+Carrier::Carrier(const Spelling &translation, int32_t fixed, int32_t unknown_id,
+                 const Original &original)
     : translation(translation), original(original),
       fixed(std::min(fixed, static_cast<int32_t>(translation.text.size())))
 {
@@ -64,7 +66,7 @@ Plan::Plan(const Spelling &translation, int32_t fixed, int32_t unknown_id, const
 }
 
 // A second copy of an invented word goes, with the space before it: one "%s" must not become two.
-void Plan::replace_stand_ins(int32_t end)
+void Carrier::replace_stand_ins(int32_t end)
 {
     std::string_view text = translation.text;
     std::map<std::string, int32_t> taken; // Up to where each sign's copies are.
@@ -85,7 +87,7 @@ void Plan::replace_stand_ins(int32_t end)
 }
 
 // Gives each unknown token the first of the literals that score best with it, if any is above 0.
-template <typename Score> void Plan::fill(int32_t end, Score score)
+template <typename Score> void Carrier::fill(int32_t end, Score score)
 {
     std::vector<size_t> left;
     for (size_t row : unknown) {
@@ -110,7 +112,7 @@ template <typename Score> void Plan::fill(int32_t end, Score score)
 }
 
 // A name is copied, so the tokens beside its unknown letter are those of the source.
-void Plan::fill_by_neighbours(int32_t end)
+void Carrier::fill_by_neighbours(int32_t end)
 {
     fill(end, [&](size_t row, const Word &source) {
         auto agrees = [&](size_t column, ptrdiff_t step) {
@@ -122,7 +124,7 @@ void Plan::fill_by_neighbours(int32_t end)
 }
 
 // A token that attends far more to other text is one that the model could not spell.
-void Plan::fill_by_attention(Attention attention)
+void Carrier::fill_by_attention(Attention attention)
 {
     constexpr float least_share = 0.25; // Of the heaviest weight on a token of the text.
     if (!attention.weights)
@@ -138,7 +140,7 @@ void Plan::fill_by_attention(Attention attention)
     });
 }
 
-void Plan::insert(const std::vector<const Literal *> &literals, Attention attention)
+void Carrier::insert(const std::vector<const Literal *> &literals, Attention attention)
 {
     size_t replacements = edits.size();
     for (Edit edit : place(literals, translation, fixed, original, attention)) {
@@ -151,7 +153,7 @@ void Plan::insert(const std::vector<const Literal *> &literals, Attention attent
     }
 }
 
-std::vector<Edit> Plan::finish()
+std::vector<Edit> Carrier::finish()
 {
     for (size_t row : unknown)
         edits.push_back({translation.tokens.spans[row], nullptr});
@@ -202,20 +204,20 @@ Carried carry_over(Spelling &translation, int32_t fixed, int32_t unknown_id,
                    const Original &original, Attention attention)
 {
     show_unknown(translation, fixed, unknown_id);
-    Plan plan(translation, fixed, unknown_id, original);
-    plan.replace_stand_ins(INT32_MAX);
-    plan.fill_by_neighbours(INT32_MAX);
-    plan.fill_by_attention(attention);
+    Carrier carrier(translation, fixed, unknown_id, original);
+    carrier.replace_stand_ins(INT32_MAX);
+    carrier.fill_by_neighbours(INT32_MAX);
+    carrier.fill_by_attention(attention);
     Carried carried;
     std::vector<const Literal *> inserted;
-    for (const Literal *literal : plan.waiting) {
+    for (const Literal *literal : carrier.waiting) {
         if (literal->may_insert)
             inserted.push_back(literal);
         else
             carried.lost.push_back(literal->span);
     }
-    plan.insert(inserted, attention);
-    carried.copies = make_edits(plan.finish(), translation);
+    carrier.insert(inserted, attention);
+    carried.copies = make_edits(carrier.finish(), translation);
     return carried;
 }
 
@@ -226,23 +228,23 @@ std::string settled_text(Spelling start, int32_t fixed, int32_t unknown_id,
     auto has_stand_in = [](const Literal &literal) { return !literal.stand_in.empty(); };
     const std::vector<Literal> &all = original.literals;
     int32_t end = firm_end(start.text, std::any_of(all.begin(), all.end(), has_stand_in));
-    Plan plan(start, fixed, unknown_id, original);
-    for (size_t row : plan.unknown) // Its right neighbour has its say too.
+    Carrier carrier(start, fixed, unknown_id, original);
+    for (size_t row : carrier.unknown) // Its right neighbour has its say too.
         if (neighbour(start.text, start.tokens, row, 1).empty())
             end = std::min(end, start.tokens.spans[row].begin);
-    plan.replace_stand_ins(end);
-    plan.fill_by_neighbours(end);
-    if (!plan.unknown.empty())
-        end = std::min(end, start.tokens.spans[plan.unknown[0]].begin);
+    carrier.replace_stand_ins(end);
+    carrier.fill_by_neighbours(end);
+    if (!carrier.unknown.empty())
+        end = std::min(end, start.tokens.spans[carrier.unknown[0]].begin);
     end = firm_end(std::string_view(start.text).substr(0, end), false);
 
     std::vector<const Literal *> pending;
-    std::copy_if(plan.waiting.begin(), plan.waiting.end(), std::back_inserter(pending),
+    std::copy_if(carrier.waiting.begin(), carrier.waiting.end(), std::back_inserter(pending),
                  [](const Literal *literal) { return literal->may_insert; });
     if (end <= fixed || any_is_inner(pending, original))
         return "";
-    plan.insert(pending, {});
-    std::vector<Edit> edits = plan.finish();
+    carrier.insert(pending, {});
+    std::vector<Edit> edits = carrier.finish();
     while (!edits.empty() &&
            (edits.back().replaced.end > end || edits.back().replaced.begin == end))
         edits.pop_back();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/poll.h"
+#include "base/vectors.h"
 #include "rules/sentences.h"
 
 namespace attn
@@ -19,12 +20,6 @@ template <typename Element> static int32_t count_of(const Element &elements)
 template <typename Element> static const int32_t *integers(const std::vector<Element> &elements)
 {
     return reinterpret_cast<const int32_t *>(elements.data());
-}
-
-template <typename Element>
-static void append(std::vector<Element> &to, const std::vector<Element> &more)
-{
-    to.insert(to.end(), more.begin(), more.end());
 }
 
 void Result::set_scores(const attn_hypothesis &hypothesis, bool keeps_weights)

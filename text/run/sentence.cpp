@@ -1,6 +1,7 @@
 // The rules on one sentence: its case, its literals and its tokens.
 #include <algorithm>
 
+#include "base/vectors.h"
 #include "rules/capitals.h"
 #include "rules/stand_ins.h"
 #include "run/source.h"
@@ -101,11 +102,6 @@ bool has_own_word(const Line &line, const Sentence &sentence, bool numbers_count
                !(lost != sentence.lost.end() && holds(*lost, each.span)) &&
                !(literal != sentence.literals.end() && holds(literal->span, each.span));
     });
-}
-
-template <typename Item> void append(std::vector<Item> &all, const std::vector<Item> &more)
-{
-    all.insert(all.end(), more.begin(), more.end());
 }
 
 // Two lists in order, as one. A literal that lies within one of `outer` is part of that.

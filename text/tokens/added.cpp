@@ -8,7 +8,7 @@ namespace attn
 {
 
 // A regular expression's \w.
-static bool is_in_word(UChar32 code)
+static bool is_word_character(UChar32 code)
 {
     return u_isUAlphabetic(code) || u_hasBinaryProperty(code, UCHAR_JOIN_CONTROL) ||
            U_GET_GC_MASK(code) & (U_GC_M_MASK | U_GC_ND_MASK | U_GC_PC_MASK);
@@ -21,8 +21,8 @@ static bool is_stripped(UChar32 code, const AddedToken &token)
 
 static bool touches_word(const Line &line, size_t first, size_t end)
 {
-    return (first > 0 && is_in_word(line[first - 1].code)) ||
-           (end < line.size() && is_in_word(line[end].code));
+    return (first > 0 && is_word_character(line[first - 1].code)) ||
+           (end < line.size() && is_word_character(line[end].code));
 }
 
 const AddedTokens::Entry *AddedTokens::token_at(std::string_view text, bool markers) const

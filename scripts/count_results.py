@@ -1,9 +1,11 @@
 """Names the failures in some JUnit files, and ends with 'N passed, N failed, N skipped'.
 
 If ATTN_ALLOWED_SKIPS names a list such as .ci/allowed-skips, any other skip is a failure.
+The C tests that left out cases for lack of time (ATTN_TEST_SECONDS) are named too.
 """
 
 import os
+import re
 import sys
 from collections import Counter
 from fnmatch import fnmatch
@@ -32,6 +34,7 @@ def is_allowed(check: str, why: str) -> bool:
 
 def main(paths: list[str]) -> int:
     counts: Counter[str] = Counter()
+    left_out: Counter[str] = Counter()
     for path in map(Path, paths):
         for case in ElementTree.parse(path).iter("testcase"):
             result, name = outcome(case), f"{case.get('classname', '')} {case.get('name')}"
@@ -40,6 +43,11 @@ def main(paths: list[str]) -> int:
             counts[result] += 1
             if result != "passed":
                 print(f"{result.upper()} {path.stem}: {name}")
+            elif ran := re.search(r"only (\d+) of (\d+) cases", name):
+                left_out[path.stem] += int(ran[2]) - int(ran[1])
+                print(f"SHORTENED {path.stem}: {name}")
+    for check, cases in left_out.items():
+        print(f"{check} left out {cases} cases for lack of time")
     print(", ".join(f"{counts[result]} {result}" for result in ("passed", "failed", "skipped")))
     return 1 if counts["failed"] or not counts["passed"] else 0
 

@@ -36,3 +36,11 @@ def test_only_listed_skips_pass(skip, reason, tmp_path, monkeypatch):
     assert count_results.main([report]) == 0
     monkeypatch.setenv("ATTN_ALLOWED_SKIPS", str(ROOT / ".ci/allowed-skips"))
     assert count_results.main([report]) == REASONS[reason]
+
+
+def test_cases_left_out_for_lack_of_time_are_counted(tmp_path, capsys):
+    report = meson_report(
+        tmp_path, "1..2\\nok 1 - b: only 3 of 10 cases\\nok 2 - c: only 1 of 2 cases"
+    )
+    assert count_results.main([report]) == 0
+    assert "left out 8 cases for lack of time" in capsys.readouterr().out

@@ -6,6 +6,7 @@ A release adds its files once, with its own package and command. They are never 
     stored.py record         adds to scores.json what it lacks
 """
 
+import ctypes
 import json
 import os
 import pickle
@@ -13,17 +14,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import wave
 from pathlib import Path
 
 import numpy as np
 
 import attn
+from attn import _errors, _hypothesis, _library, _marshal, _structs
 
 DATA = Path(__file__).resolve().parents[1] / "data"
 SCORES = DATA / "scores.json"
 SOURCES = [[4, 5, 6, 7, 3], [6, 3], [7, 7, 4, 3]]
 TARGETS = [[5, 4, 3], [6, 7, 5, 4, 6, 3], [3]]
-LINE = "Red cat, green tea."
+LINE, ANSWER = "Red cat, green tea.", "Chat rouge, 苹果 vert."
 TRAINING = ["--tsv", "1.1/pairs.tsv", "--threads", "1", "--deterministic"]
 
 
@@ -31,7 +34,12 @@ def names(pattern):
     return sorted(str(path.relative_to(DATA)) for path in DATA.rglob(pattern))
 
 
-MODELS = [name for name in names("*.safetensors") if not name.endswith("/layers.safetensors")]
+SPEECH, ENCODERS = names("whisper*.safetensors"), names("encoder.safetensors")
+EXPORTS = names("exported")  # Folders for Transformers.
+FILES = sorted({*names("*.safetensors")} - {*names("layers.*"), *names("exported/*")})
+MODELS = sorted({*FILES, *EXPORTS} - {*SPEECH, *ENCODERS})
+# Since 1.2, a file has its languages and its search.
+WITH_SETTINGS = [name for name in MODELS if not name.startswith(("format1", "1.0/", "1.1/"))]
 CHECKPOINTS = [name for name in MODELS if "checkpoint" in name]
 STOPPED = [name for name in CHECKPOINTS if "/" in name]  # The command's own.
 PICKLES = names("*.pickle")
@@ -49,6 +57,43 @@ def tokenized(name):
     model = attn.Model.load(DATA / name)
     sides = [side for side in ("source", "target") if f"{side}.tokenizer" in model.assets]
     return [model.tokenize(LINE, side) for side in sides]
+
+
+def scored(name):
+    """A pair of texts, with the file's tokenizers, prefix and languages."""
+    (pair,) = attn.Model.load(DATA / name).score([LINE], [ANSWER])
+    return [*pair.source_tokens.tolist(), *pair.tokens.tolist(), *pair.token_scores.tolist()]
+
+
+def searched(name):
+    """The search that the file asks for."""
+    (best,) = attn.Model.load(DATA / name).generate([LINE], break_loops=False)
+    return [*best.tokens.tolist(), best.score]
+
+
+def encoded(name):
+    return attn.Model.load(DATA / name).encode(SOURCES[1:2])[0].ravel().tolist()
+
+
+def tones():
+    with wave.open(str(DATA / "1.2/tones.wav")) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
+
+
+def heard(name):
+    """The token scores of a speech model, which only the C library gives."""
+    model, results = attn.Model.load(DATA / name), _hypothesis.new_results()
+    source, target = tones()[None], np.array(TARGETS[1:2], np.int32)
+    batch = _marshal.sized(_structs.Batch)
+    batch.source, batch.target = (ctypes.pointer(_marshal.view(x, "")) for x in (source, target))
+    context = attn.current_context()._handle
+    _errors.check(_library.lib.attn_model_score(context, model._handle, batch, results))
+    return _hypothesis.read_results(results)[0][0].token_scores.tolist()
+
+
+def transcribed(name):
+    transcript = attn.Model.load(DATA / name).transcribe(tones(), words=True)
+    return [transcript.language, *(word.text for word in transcript.segments[0].words)]
 
 
 def trained_on(trainer):
@@ -79,8 +124,13 @@ def used(thing):
     if isinstance(thing, attn.Trainer):
         return trained_on(thing)
     if isinstance(thing, attn.Hypothesis):
-        assert "Hypothesis" in repr(thing) and not thing.remarks
-        return [thing.score, *thing.tokens.tolist(), *thing.weights.ravel().tolist()]
+        assert "Hypothesis" in repr(thing)
+        numbers = [thing.score, *thing.tokens.tolist(), *thing.weights.ravel().tolist()]
+        return numbers + [len(each) for each in (*thing.remarks, *thing.lost)]
+    if isinstance(thing, attn.Transcript):
+        parts = [part for segment in thing.segments for part in (segment, *segment.words)]
+        times = [number for part in parts for number in (part.start, part.end, len(part.text))]
+        return [len(thing.text), len(thing.language), *times]
     if isinstance(thing, attn.Optimizer):  # Its layer comes next, and shows the step.
         thing.gradients.flat[:] = 0.5
         return [thing.step(1)]
@@ -98,7 +148,12 @@ def unpickled(name):
 #: Each measure, and the files that it is taken of.
 MEASURES = {
     "opened": (opened, MODELS),
-    "tokenized": (tokenized, MODELS),
+    "tokenized": (tokenized, sorted({*MODELS} - {*WITH_SETTINGS})),
+    "scored": (scored, WITH_SETTINGS),
+    "searched": (searched, sorted({*WITH_SETTINGS} - {*CHECKPOINTS})),
+    "encoded": (encoded, ENCODERS),
+    "heard": (heard, SPEECH),
+    "transcribed": (transcribed, SPEECH),
     "trained_on": (lambda name: trained_on(attn.Trainer.load(DATA / name)), CHECKPOINTS),
     "resumed": (resumed, STOPPED),
     "unpickled": (unpickled, PICKLES),
@@ -120,6 +175,11 @@ def things_to_pickle():
         optimizer.gradients.flat[:] = 1
         optimizer.step(1)
         yield from (transformer, attn.Ensemble([model, transformer]), optimizer, norm)
+    if hasattr(attn, "Transcript"):
+        pretrained = attn.Model.load(DATA / "1.2/umt5.safetensors")
+        yield pretrained
+        yield pretrained.generate([LINE], max_tokens=4, truncate=True)[0]
+        yield attn.Model.load(DATA / "1.2/whisper.safetensors").transcribe(tones(), words=True)
 
 
 def small_tokenizers(folder):

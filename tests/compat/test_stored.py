@@ -1,11 +1,11 @@
-"""Every file that a release stored opens, and gives the scores that release 1.1 gave it."""
+"""Every file that a release stored opens, and gives the scores that were recorded for it."""
 
 import json
 import os
 
 import numpy as np
 import pytest
-from stored import DATA, MEASURES, SCORES, opened
+from stored import CHECKPOINTS, DATA, FILES, MEASURES, SCORES, opened
 
 import attn
 
@@ -26,14 +26,29 @@ def test_every_record_has_its_file():
     assert RECORDED.keys() == {" ".join(case) for case in files_of(*MEASURES)}
 
 
-@pytest.mark.parametrize(("measure", "name"), files_of("opened"))
+@pytest.mark.parametrize("name", FILES)
+def test_nothing_is_lost_in_opening(name, tmp_path):
+    if name in CHECKPOINTS:
+        trainer = attn.Trainer.load(DATA / name)
+        trainer.save(tmp_path / "again", position=trainer.position)
+    else:
+        attn.Model.load(DATA / name).save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == (DATA / name).read_bytes()
+
+
+@pytest.mark.parametrize(("measure", "name"), files_of("opened", "scored", "encoded", "heard"))
 def test_token_scores(measure, name):
     tolerance = TOLERANCES[attn.Model.load(DATA / name).precision]
     np.testing.assert_allclose(*measured(measure, name), atol=tolerance, rtol=tolerance / 10)
 
 
-@pytest.mark.parametrize(("measure", "name"), files_of("tokenized"))
-def test_tokenizers(measure, name):
+@pytest.mark.parametrize(("measure", "name"), files_of("searched"))
+def test_stored_searches(measure, name):
+    np.testing.assert_allclose(*measured(measure, name), atol=1e-3)
+
+
+@pytest.mark.parametrize(("measure", "name"), files_of("tokenized", "transcribed"))
+def test_tokens_and_words(measure, name):
     found, recorded = measured(measure, name)
     assert found == recorded
 

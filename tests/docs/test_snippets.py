@@ -1,8 +1,9 @@
 """The programs in the documentation run, and print what it says they print.
 
 Each runs in an empty folder. A text block right after one is its exact output. A C block without
-main() only has to compile. A program on the text library gets a model and a sentence to translate.
-The snippets of docs/python.md are one program, which tests/python runs.
+main() only has to compile. A program on the text library gets a model and a sentence to translate,
+and one on speech a model and a sound. The snippets of docs/python.md are one program, which
+tests/python runs.
 """
 
 import os
@@ -10,14 +11,17 @@ import re
 import shlex
 import subprocess
 import sys
+import wave
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 RELEASED = "tests/data/*/manual.md"  # The programs of earlier manuals.
 BLOCK = r"^```{}\n(?P<code>.*?)^```\n(?:\s*^```text\n(?P<output>.*?)^```$)?"
 MODEL = ROOT / "tests/data/1.1/transformer.safetensors"
+WHISPER, SOUND = (ROOT / "tests/data/1.2" / name for name in ("whisper.safetensors", "tones.wav"))
 PEERS = r"^(import|from) (torch|onnx|onnxruntime|safetensors)\b"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
@@ -25,8 +29,6 @@ WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 def blocks(language, *patterns):
     found = []
     for page in (page for pattern in patterns for page in sorted(ROOT.glob(pattern))):
-        if page.name == "speech.md":  # It needs Whisper, so tests/peers runs it.
-            continue
         text = page.read_text("utf-8")
         for block in re.finditer(BLOCK.format(language), text, re.S | re.M):
             line = text.count("\n", 0, block.start()) + 1
@@ -55,6 +57,12 @@ def test_c(code, output, tmp_path):
     if has_main and "<attn/text.h>" in code:
         run([*compiler, *linking, "-lattn-text", "-lattn", "-pthread"], tmp_path)
         run([tmp_path / "a.out", MODEL, "Red cat."], tmp_path, "Chat rouge.\n")
+    elif has_main and "<attn/speech.h>" in code:
+        run([*compiler, *linking, "-lattn-text", "-lattn", "-pthread"], tmp_path)
+        with wave.open(str(SOUND)) as file:
+            samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
+        printed = subprocess.check_output([tmp_path / "a.out", WHISPER], input=samples.tobytes())
+        assert printed.decode().split()[2:] == ["Red", "cat."]
     elif has_main:
         run([*compiler, *linking, "-lattn", "-lm", "-pthread"], tmp_path)
         run([tmp_path / "a.out"], tmp_path, output)

@@ -1,4 +1,4 @@
-"""The guide's snippets run, in order, as one program. So do those of release 1.1's guide."""
+"""The guide's snippets run, in order, as one program. So do those of each release's guide."""
 
 import inspect
 import re
@@ -12,8 +12,10 @@ import attn
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs/python.md").read_text("utf-8")
 
+RELEASED = sorted(str(page.relative_to(ROOT)) for page in ROOT.glob("tests/data/*/python.md"))
 
-@pytest.mark.parametrize("page", ["docs/python.md", "tests/data/1.1/python.md"])
+
+@pytest.mark.parametrize("page", ["docs/python.md", *RELEASED])
 def test_snippets(page, tmp_path, command):
     pytest.importorskip("matplotlib")
     snippets = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)

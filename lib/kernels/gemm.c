@@ -245,6 +245,12 @@ static void run_block(struct worker *worker, void *context, int64_t index)
 /* Cuts c into blocks that fit the cache, and whose number the threads divide. */
 static void partition(struct gemm_job *job, int64_t threads)
 {
+    /* An input's weights are one short run, all of which a core fetches if it reads a part. */
+    if (job->b.input_stride && job->c.rows >= threads) {
+        job->row_parts = greater(threads, job->c.rows / 4);
+        job->column_parts = 1;
+        return;
+    }
     int64_t panels = divide_up(job->c.columns, kernels->panel);
     int64_t width = !job->b.panels            ? COLUMN_BLOCK
                     : job->c.rows <= FEW_ROWS ? 2 * PACKED_COLUMN_BLOCK

@@ -15,6 +15,9 @@ enum {
     /* So sleepers are left alone, but for a job of this cost or a quick run of jobs of the next. */
     WAKING_JOB = 8 * PARALLEL_COST,
     WAKING_RUN = 32 * PARALLEL_COST,
+    /* The floats that a waiting thread fetches: few enough to stay in its second-level cache. */
+    MOST_FETCHED = 64 << 10,
+    LINES_PER_SPIN = 4,
 };
 
 struct member {
@@ -22,6 +25,8 @@ struct member {
     struct arena scratch;
     struct pool *pool;
     pthread_t thread;
+    const float *expected;                    /* As the pool had it in this thread's last job. */
+    int64_t fetched, fetch_end;               /* What it has still to fetch of that. */
     alignas(CACHE_LINE) _Atomic int64_t next; /* Its share's unclaimed tasks are [next, end). */
     int64_t end;
 };
@@ -34,6 +39,8 @@ struct pool {
     task_function *run;
     void *job;
     int shares;
+    const float *expected; /* See expect_reading(). */
+    int64_t expected_count;
     atomic_int caller_cpu; /* Or -1, if it is no use avoiding it. */
     alignas(CACHE_LINE) atomic_int inside;
     atomic_int failure;
@@ -58,6 +65,24 @@ static void run_task(struct worker *worker, task_function *run, void *job, int64
     scratch_rewind(worker, mark);
 }
 
+void expect_reading(struct worker *worker, const float *start, int64_t count)
+{
+    if (worker->threads > 1) {
+        worker->context->pool->expected = start;
+        worker->context->pool->expected_count = count;
+    }
+}
+
+static void note_expected(const struct pool *pool, struct member *self)
+{
+    if (self->expected == pool->expected)
+        return;
+    int64_t share = pool->expected_count / pool->size;
+    self->expected = pool->expected;
+    self->fetched = share * (self - pool->members);
+    self->fetch_end = self->fetched + lesser(share, MOST_FETCHED);
+}
+
 static void work(struct pool *pool, struct member *self)
 {
     if (setjmp(self->worker.escape)) {
@@ -65,6 +90,7 @@ static void work(struct pool *pool, struct member *self)
         atomic_store(&pool->failure, self->worker.status);
         return;
     }
+    note_expected(pool, self);
     for (int i = 0; i < pool->shares; i++) {
         struct member *owner = &pool->members[(self - pool->members + i) % pool->shares];
         while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
@@ -75,20 +101,25 @@ static void work(struct pool *pool, struct member *self)
     }
 }
 
-static void relax(const struct pool *pool, unsigned spins)
+static void relax(struct member *self, unsigned spins)
 {
-    if (pool->crowded || spins % SPINS_PER_YIELD == 0)
+    if (self->pool->crowded || spins % SPINS_PER_YIELD == 0) {
         (void)sched_yield();
-    else
+    } else if (self->fetched < self->fetch_end) {
+        for (int i = 0; i < LINES_PER_SPIN; i++, self->fetched += LINE_FLOATS)
+            __builtin_prefetch(self->expected + self->fetched, 0, 2);
+    } else {
         spin_pause();
+    }
 }
 
-static unsigned await_change(struct pool *pool, unsigned seen)
+static unsigned await_change(struct member *self, unsigned seen)
 {
+    struct pool *pool = self->pool;
     int64_t deadline = 0;
     unsigned epoch;
     for (unsigned spins = 1; (epoch = atomic_load(&pool->epoch)) == seen; spins++) {
-        relax(pool, spins);
+        relax(self, spins);
         if (spins % SPINS_PER_YIELD != 0)
             continue;
         int64_t now = nanoseconds();
@@ -111,7 +142,7 @@ static void *serve(void *argument)
     struct pool *pool = self->pool;
     (void)float_mode_enter();
     for (unsigned seen = 0; !atomic_load(&pool->stopping);) {
-        seen = await_change(pool, seen);
+        seen = await_change(self, seen);
         if (seen % 2 == 0)
             continue;
         /* While a BLAS's idle threads spin, no CPU looks free to the scheduler, which then wakes
@@ -198,7 +229,7 @@ void parallel(struct worker *worker, int64_t count, int64_t cost, task_function 
     work(pool, &pool->members[0]);
     atomic_fetch_add(&pool->epoch, 1);
     for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++)
-        relax(pool, spins);
+        relax(&pool->members[0], spins);
 
     attn_status failure = atomic_load_explicit(&pool->failure, memory_order_relaxed);
     if (failure != ATTN_OK) {

@@ -30,6 +30,10 @@ static inline int threads_for(const struct worker *worker, int64_t cost)
     return shares < 2 ? 1 : shares < worker->threads ? (int)shares : worker->threads;
 }
 
+/* Names what a later job will read, each thread an equal share. After the next job, threads fetch
+ * their shares whenever they wait, when memory would be idle too. It is only a hint. */
+void expect_reading(struct worker *worker, const float *start, int64_t count);
+
 attn_status pool_create(attn_context *context, struct pool **created);
 void pool_free(struct pool *pool);
 

@@ -1,5 +1,6 @@
 #include "layers/transformer/stack.h"
 
+#include "core/pool.h"
 #include "layers/embedding.h"
 #include "layers/tape.h"
 
@@ -39,11 +40,17 @@ static void add_output(struct worker *worker, const struct sublayer *s, struct d
     }
 }
 
+static void expect_layer(struct worker *worker, const struct linear *layer)
+{
+    expect_reading(worker, layer->weight->words, storage_words(layer->weight));
+}
+
 static struct sublayer_trace run_sublayer(struct worker *worker, const struct stack *stack,
                                           const struct sublayer *s, const struct stack_pass *pass,
                                           struct matrix x, struct arena *keep)
 {
     struct arena *arena = lasting(worker, keep);
+    const struct sublayer *next = &stack->sublayers[(s - stack->sublayers + 1) % stack->count];
     struct sublayer_trace trace = {.input = kept_copy(worker, keep, x)};
     if (!stack->norms_after) {
         trace.norm_input = trace.input;
@@ -52,6 +59,8 @@ static struct sublayer_trace run_sublayer(struct worker *worker, const struct st
     }
 
     struct matrix projected = take_lined(worker, arena, x.rows, linear_output_dim(&s->input));
+    /* Of weights that lie by input, only a few are read. */
+    expect_layer(worker, forward_weight(s->output.weight).input_stride ? &next->input : &s->output);
     trace.kept = linear_forward(worker, &s->input, trace.input, projected, keep);
     trace.output_input = projected;
     if (s->kind == FEED_FORWARD) {
@@ -60,6 +69,7 @@ static struct sublayer_trace run_sublayer(struct worker *worker, const struct st
         trace.output_input = take_lined(worker, arena, x.rows, attention_width(stack));
         pass->attender->attend(worker, pass->attender, s, projected, trace.output_input);
     }
+    expect_layer(worker, &next->input);
     add_output(worker, s, dropout_in(pass->dropouts.residual, stack, s), trace.output_input, x);
 
     if (stack->norms_after)

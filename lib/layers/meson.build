@@ -33,6 +33,7 @@ library_sources += files(
   'recurrent/encoder_api.c',
   'recurrent/layout.c',
   'tape.c',
+  'transformer/groups.c',
   'transformer/kv_cache.c',
   'transformer/positions.c',
   'transformer/sentences.c',

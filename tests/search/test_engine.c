@@ -58,6 +58,23 @@ START_TEST(each_request_has_the_bits_that_it_has_alone)
 }
 END_TEST
 
+START_TEST(a_crowd_that_the_threads_divide_has_those_bits_too)
+{
+    enum {
+        CROWD = 40
+    };
+    draw_seed((uint64_t)_i);
+    attn_model *model = draw_served_model(1);
+    struct order *orders = draw_orders(new_context(ATTN_GEMM_DETERMINISTIC, 1), model, CROWD);
+    attn_engine *engine = engine_of(model, 160, CROWD);
+    for (int i = 0; i < CROWD; i++)
+        ASSERT_OK(submit_order(engine, &orders[i]));
+    drain(new_context(ATTN_GEMM_DETERMINISTIC, 2 + _i % 2), engine);
+    for (int i = 0; i < CROWD; i++)
+        assert_as_alone(&orders[i]);
+}
+END_TEST
+
 struct client {
     attn_engine *engine;
     struct order *orders;
@@ -320,6 +337,7 @@ END_TEST
 void add_tests(void)
 {
     add_loop_test(each_request_has_the_bits_that_it_has_alone, 30);
+    add_loop_test(a_crowd_that_the_threads_divide_has_those_bits_too, 4);
     add_loop_test(any_thread_submits_and_cancels, 9);
     add_loop_test(a_short_request_overtakes_a_long_one, 2);
     add_loop_test(rows_and_memory_bound_what_runs, 3);

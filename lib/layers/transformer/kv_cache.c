@@ -141,8 +141,12 @@ void kv_cache_list(struct worker *worker, struct kv_cache *self, const struct ro
     for (int32_t row = 0; row < step->rows; row++) {
         float **list = scratch(worker, (int64_t)self->length + step->span, sizeof *list);
         struct kv_block *block = self->lasts[step->parents[row]];
-        for (int32_t t = self->length - 1; t >= 0; t--, block = block->previous)
-            list[t] = block->floats;
+        /* Each link is a miss in the cache, so they are followed only until two rows meet. */
+        int32_t t = self->length;
+        for (; t > 0 && !(row > 0 && lists[-1][t - 1] == block->floats); block = block->previous)
+            list[--t] = block->floats;
+        if (t > 0)
+            memcpy(list, lists[-1], (size_t)t * sizeof *list);
         for (int32_t i = 0; i < step->span; i++, fresh = fresh->previous) {
             list[self->length + i] = fresh->floats;
             *lists++ = list;

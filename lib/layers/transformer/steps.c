@@ -180,19 +180,23 @@ static void attend_step(struct worker *worker, struct attender *attender,
     (sublayer->kind == CROSS_ATTENTION ? cross_attend : self_attend)(worker, step);
 }
 
-struct matrix run_step(struct worker *worker, const struct stack *decoder,
-                       const struct source_step *sources, int64_t count)
+int64_t *first_tokens(struct worker *worker, const struct source_step *sources, int64_t count)
+{
+    int64_t *starts = scratch(worker, count + 1, sizeof *starts);
+    starts[0] = 0;
+    for (int64_t i = 0; i < count; i++)
+        starts[i + 1] = starts[i] + (int64_t)sources[i].input.rows * sources[i].input.span;
+    return starts;
+}
+
+void run_step(struct worker *worker, const struct stack *decoder, const struct source_step *sources,
+              int64_t count, struct matrix x)
 {
     struct step step = {.attender = {.attend = attend_step},
                         .stack = decoder,
                         .sources = sources,
                         .count = count,
-                        .starts = scratch(worker, count + 1, sizeof *step.starts)};
-    step.starts[0] = 0;
-    for (int64_t i = 0; i < count; i++)
-        step.starts[i + 1] =
-            step.starts[i] + (int64_t)sources[i].input.rows * sources[i].input.span;
-    struct matrix x = scratch_lined(worker, step.starts[count], decoder->width);
+                        .starts = first_tokens(worker, sources, count)};
     step.positions = scratch(worker, x.rows, sizeof *step.positions);
     step.lists = scratch(worker, x.rows, sizeof *step.lists);
     step.caches = scratch(worker, x.rows, sizeof(struct kv_cache *));
@@ -209,5 +213,4 @@ struct matrix run_step(struct worker *worker, const struct stack *decoder,
     }
     struct stack_pass pass = {.positions = step.positions, .attender = &step.attender};
     stack_run(worker, decoder, &pass, x, NULL);
-    return x;
 }

@@ -13,8 +13,15 @@ struct source_step {
     const int32_t *heads; /* Each is layer * heads + head. */
 };
 
-/* Returns the last states of all the tokens, source after source, in scratch memory. */
-struct matrix run_step(struct worker *worker, const struct stack *decoder,
-                       const struct source_step *sources, int64_t count);
+/* [count + 1]: each source's first token, and last the number of all. */
+int64_t *first_tokens(struct worker *worker, const struct source_step *sources, int64_t count);
+
+/* Sets `x` to the last states of all the tokens, source after source. */
+void run_step(struct worker *worker, const struct stack *decoder, const struct source_step *sources,
+              int64_t count, struct matrix x);
+
+/* Returns the same in scratch memory. Where it pays, each thread runs a group of the sources. */
+struct matrix run_step_in_groups(struct worker *worker, const struct stack *decoder,
+                                 const struct source_step *sources, int64_t count);
 
 #endif

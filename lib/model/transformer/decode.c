@@ -150,7 +150,7 @@ static struct matrix step(struct worker *worker, const attn_model *model, const 
     for (int32_t i = 0; i < count; i++)
         sources[i] = (struct source_step){&own(feeds[i].track)->cache, feeds[i].input,
                                           feeds[i].weights, feeds[i].track->source.heads};
-    struct matrix states = run_step(worker, &self->decoder, sources, count);
+    struct matrix states = run_step_in_groups(worker, &self->decoder, sources, count);
     matrix_scale(states, self->output_scale);
     return states;
 }

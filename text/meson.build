@@ -39,7 +39,8 @@ subdir('pretrained')
 subdir('rules')
 subdir('run')
 
-# Alone, a C++ file spends most of its time on the standard headers. Together, no two may use one name.
+# Alone, a C++ file spends most of its time on the standard headers. Together, one file's private
+# names may clash with another's or overload them, so nothing that is shipped is built that way.
 unity = get_option('text_unity') ? ['unity=on', 'unity_size=20'] : []
 cpp_build = text_build + {'override_options': text_build['override_options'] + unity}
 

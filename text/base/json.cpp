@@ -93,7 +93,7 @@ std::string standard_json(std::string_view text)
     return standard;
 }
 
-[[noreturn]] void refuse(const std::string &file, const char *cause)
+[[noreturn]] void refuse_damaged(const std::string &file, const char *cause)
 {
     throw Failure(ATTN_BAD_FILE,
                   file + " is damaged or cut short (" + cause + "); download it again");
@@ -112,7 +112,8 @@ Json Json::parse(std::string_view bytes, const std::string &file)
     if (!json.value && (json_error_code(&error) == json_error_out_of_memory || !error.text[0]))
         throw std::bad_alloc();
     if (!json.is_object()) // Jansson's message may end inside a character.
-        refuse(file, json.value ? "not an object" : utf8_of(characters_of(error.text)).c_str());
+        refuse_damaged(file,
+                       json.value ? "not an object" : utf8_of(characters_of(error.text)).c_str());
     return json;
 }
 
@@ -136,7 +137,7 @@ Json Json::parse_member(std::string_view bytes, const std::string &file, std::st
             member += lexeme;
         before = first;
     }
-    refuse(file, "its object does not end");
+    refuse_damaged(file, "its object does not end");
 }
 
 Json Json::adopt(json_t *made)

@@ -10,10 +10,12 @@
 #include "core/pool.h"
 #include "kernels/kernels.h"
 
-/* The logits are held for this many rows at a time, or fewer to keep to that many floats. */
+/* The logits are held for this many rows at a time. Each chunk of a training step also makes a pass
+ * over the layer's gradient, so there it has more: at least so many, and up to so many floats. */
 enum {
-    LEAST_ROWS = 128,
-    CHUNK_FLOATS = 8 << 20
+    SCORED_ROWS = 96,
+    TRAINED_ROWS = 128,
+    TRAINED_FLOATS = 8 << 20
 };
 
 struct loss_job {
@@ -59,7 +61,8 @@ struct losses cross_entropy(struct worker *worker, const struct linear *output,
     struct losses losses = {scratch(worker, hidden.rows, sizeof(float)),
                             scratch(worker, hidden.rows, sizeof(float))};
     int64_t vocabulary = linear_output_dim(output);
-    int64_t chunks = divide_up(hidden.rows, greater(LEAST_ROWS, CHUNK_FLOATS / vocabulary));
+    int64_t most = d_hidden.data ? greater(TRAINED_ROWS, TRAINED_FLOATS / vocabulary) : SCORED_ROWS;
+    int64_t chunks = divide_up(hidden.rows, most);
     for (int64_t chunk = 0; chunk < chunks; chunk++) {
         size_t mark = scratch_mark(worker);
         int64_t first = hidden.rows * chunk / chunks;

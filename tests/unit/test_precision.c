@@ -67,6 +67,34 @@ START_TEST(a_narrow_model_computes_with_the_values_that_it_keeps)
 }
 END_TEST
 
+/* Past 128 positions, its attention is rounded further, whatever else is in the batch. */
+START_TEST(a_long_source_in_int8_is_near_float32)
+{
+    draw_seed(_i);
+    attn_model_options options = draw_transformer_options(LARGE);
+    options.max_positions *= 4;
+    attn_model *model = new_model(&options);
+    ASSERT_OK(attn_parameters_convert(attn_model_parameters(model), ATTN_PRECISION_INT8));
+    const attn_model *wide = widened(model, &options);
+    attn_batch batch = draw_batch(&options, 3, 301);
+    batch.source_lengths = INTEGER_VECTOR(128, 129, 301);
+    DEFAULTS(search, search);
+    search.max_length = 3;
+    search.max_length_ratio = 0;
+    search.flags = ATTN_SEARCH_KEEP_WEIGHTS;
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
+    const attn_hypotheses *together = translate(context, model, &batch, &search);
+    for (int item = 0; item < 3; item++) {
+        attn_batch pair = pair_of(&batch, item);
+        attn_hypothesis best = hypothesis_of(translate(context, model, &pair, &search), 0, 0);
+        assert_same_hypothesis(best, hypothesis_of(together, item, 0), 0);
+        attn_tensor target;
+        pair.target = attn_tensor_2d(&target, ATTN_INT32, best.tokens, 1, best.length);
+        assert_same_hypothesis(best, hypothesis_of(score_pairs(context, wide, &pair), 0, 0), 0.1);
+    }
+}
+END_TEST
+
 START_TEST(deterministic_bits_ignore_the_batch_and_the_threads)
 {
     draw_seed(_i);
@@ -221,6 +249,7 @@ void add_tests(void)
     add_loop_test(bfloat16_products_give_nearly_the_same_gradient, 40);
     add_loop_test(attention_in_bfloat16_is_near_float32, 90);
     add_loop_test(a_narrow_model_computes_with_the_values_that_it_keeps, 120);
+    add_loop_test(a_long_source_in_int8_is_near_float32, 6);
     add_loop_test(deterministic_bits_ignore_the_batch_and_the_threads, 12);
     add_loop_test(a_narrow_layer_has_the_backward_pass_of_its_values, 12);
     add_loop_test(a_narrow_model_is_not_trained, 2);

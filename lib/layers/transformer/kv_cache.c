@@ -3,11 +3,6 @@
 #include "core/arithmetic.h"
 
 /* Keys and values that int8 weights made are kept in bfloat16. */
-static bool is_int8(const struct stack *decoder)
-{
-    return decoder->sublayers->input.weight->format->has_scales;
-}
-
 static int64_t layer_floats(const struct stack *decoder)
 {
     return (is_int8(decoder) ? 1 : 2) * attention_width(decoder);
@@ -17,9 +12,6 @@ static int64_t layer_floats(const struct stack *decoder)
  * key, and for each dimension of the values. */
 static const struct weight_format *source_format(const struct stack *decoder, int64_t length)
 {
-    enum {
-        LONG_SOURCE = 128
-    };
     if (!is_int8(decoder))
         return FLOAT32_FORMAT;
     return length > LONG_SOURCE ? &kernels->formats[ATTN_PRECISION_INT8] : BFLOAT16_FORMAT;

@@ -53,6 +53,9 @@ static struct attend attend_of(const struct sentence_job *job, const struct atte
         .scale = stack->score_scale,
         .rows = r->rows ? r->rows + self->sentences.starts[item] * stack->heads : NULL,
     };
+    /* Beside int8 products, a long source's attention in float32 would take the most time. */
+    a.rounds = is_int8(stack) && !stack->is_decoder && keys_values.rows > LONG_SOURCE &&
+               kernels->has_bfloat16;
     if (job->sublayer->kind == SELF_ATTENTION && stack->is_decoder)
         a.selection.causal = ATTN_CAUSAL_TOP_LEFT;
     /* Each query reads the bias from one place further back. */

@@ -36,6 +36,16 @@ struct stack {
     struct sublayer *sublayers; /* [count] */
 };
 
+/* In int8, the attention over a source of more positions than this is rounded further. */
+enum {
+    LONG_SOURCE = 128
+};
+
+static inline bool is_int8(const struct stack *stack)
+{
+    return stack->sublayers->input.weight->format->has_scales;
+}
+
 /* The heads together. */
 static inline int64_t attention_width(const struct stack *stack)
 {

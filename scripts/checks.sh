@@ -21,11 +21,14 @@ test_packages="$build_packages libopenblas0-serial libopenblas0-openmp openmpi-b
     libjson-c-dev locales"
 peer_packages='libonnx-testdata wamerican'
 
+# The first of the text tests to need this model trains it for all.
+export ATTN_TEST_TOY="$build/toy.safetensors"
+
 is_outermost=
 if [ -z "${ATTN_CHECKS_STARTED:-}" ]; then
     export ATTN_CHECKS_STARTED=1
     is_outermost=1
-    rm -rf "$results"
+    rm -rf "$results" "$ATTN_TEST_TOY"
 fi
 mkdir -p "$results"
 

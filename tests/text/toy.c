@@ -140,10 +140,15 @@ static void free_trained(void)
 
 const attn_model *toy_trained(void)
 {
-    if (!trained) {
+    if (trained)
+        return trained;
+    (void)atexit(free_trained);
+    const char *path = getenv("ATTN_TEST_TOY");
+    if (!path || attn_model_load(path, &trained) != ATTN_OK) {
         trained = attn_model_retain(toy_model("bpe", true));
-        (void)atexit(free_trained);
         train(trained);
+        if (path)
+            ASSERT_OK(attn_model_save(trained, path));
     }
     return trained;
 }

@@ -26,7 +26,8 @@ attn_model *toy_model(const char *kind, bool has_rules);
 attn_translator *toy_translator(const attn_model *model);
 attn_context *toy_context(void);
 
-/* One that knows the language. It is trained once, and lasts until the program ends. */
+/* One that knows the language. It is trained once, and lasts until the program ends. As that takes
+ * a minute under a sanitizer, programs may share it through a file that ATTN_TEST_TOY names. */
 const attn_model *toy_trained(void);
 
 /* Valid UTF-8 that is made to be awkward. Returns its size; it may hold NULs. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "host/toy_speech.h"
-#include "support/handles.h"
+#include "support/trials/model.h"
 
 #define SLACK 0.08 /* In seconds: a level is a mean over 100 ms. */
 
@@ -120,6 +120,32 @@ START_TEST(the_settings_say_whether_there_are_languages)
 }
 END_TEST
 
+/* Whisper's rule. The logits are the biases: token 2 is text, and each of the five times that may
+ * close its segment is far less likely. */
+START_TEST(a_time_comes_when_all_times_together_outweigh_the_text)
+{
+    static const char settings[] = "{\"no_timestamps_token_id\":4}";
+    float time = logf((_i ? 1.02F : 0.98F) / 5);
+    attn_model_options options = plain_model_options(4, 11);
+    attn_model *model = new_model(&options);
+    attn_parameters *table = attn_model_parameters(model);
+    ASSERT_OK(attn_parameters_set(table, "decoder.output.weight", ZEROS(11, 4)));
+    ASSERT_OK(
+        attn_parameters_set(table, "decoder.output.bias",
+                            FLOAT_VECTOR(-9, -9, 0, -9, -9, 1, time, time, time, time, time)));
+    ASSERT_OK(attn_model_set_asset(model, "search.settings", settings, strlen(settings)));
+    DEFAULTS(search, search);
+    search.flags = ATTN_SEARCH_TIMES;
+    search.beam = 1;
+    search.max_length = 4;
+    attn_batch batch = {.size = sizeof batch, .source = RANDOM_INTEGERS(0, 3, 1, 2)};
+    attn_hypothesis best =
+        hypothesis_of(translate(new_context(ATTN_GEMM_AUTO, 1), model, &batch, &search), 0, 0);
+    ck_assert(best.tokens[0] == 5 && best.length > 2 && best.tokens[1] == 2);
+    ck_assert_int_eq(best.tokens[2], _i ? 6 : 2);
+}
+END_TEST
+
 static void *submit(void *argument)
 {
     struct listener *self = argument;
@@ -161,5 +187,6 @@ void add_tests(void)
 {
     add_loop_test(each_sound_is_written_once_at_its_time, 4);
     add_loop_test(the_settings_say_whether_there_are_languages, 2);
+    add_loop_test(a_time_comes_when_all_times_together_outweigh_the_text, 2);
     add_test(threads_submit_while_an_engine_steps);
 }

@@ -10,6 +10,7 @@ import attn
 hf = pytest.importorskip("transformers")
 import pretrained  # noqa: E402
 from pretrained import FAMILIES, MAIN, Reference, assert_same_scores  # noqa: E402
+from safetensors.numpy import load_file, save_file  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
@@ -49,6 +50,15 @@ def test_fine_tuned(saved, family, tmp_path):
     theirs = assert_exports(model, tmp_path / "back")
     assert theirs.model.generation_config == original.model.generation_config
     np.testing.assert_equal(attn.Model.load(tmp_path / "back").state_dict(), model.state_dict())
+
+
+def test_a_head_of_its_own_where_t5_declares_a_tie(saved, tmp_path):
+    """In T5 that key also scales the output, so it stays when the head has been trained apart."""
+    weights = shutil.copytree(saved("t5")[0], tmp_path / "m") / "model.safetensors"
+    tensors = load_file(weights)
+    save_file(tensors | {"lm_head.weight": tensors["shared.weight"][::-1].copy()}, weights)
+    model = attn.Model.load(tmp_path / "m")
+    assert_exports(model, tmp_path / "back")
 
 
 @pytest.mark.parametrize("family", ["t5", "t5-gated-untied", "marian", "bart"])

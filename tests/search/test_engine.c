@@ -39,9 +39,9 @@ START_TEST(each_request_has_the_bits_that_it_has_alone)
         for (int arrivals = draw_integer(-2, 3); arrivals > 0 && next < ORDERS; arrivals--)
             ASSERT_OK(submit_order(engine, &orders[next++]));
         int victim = draw_integer(0, 4 * ORDERS);
-        if (victim < next && !orders[victim].answers) {
+        if (victim < next) { /* One that has its answer is gone, and must not take another's. */
+            is_cancelled[victim] |= !orders[victim].answers;
             attn_engine_cancel(engine, orders[victim].id);
-            is_cancelled[victim] = true;
         }
         bool is_hurried = draw_one_in(4);
         ASSERT_OK(attn_context_set_deadline(context, is_hurried ? draw_integer(1, 200) * 1e-6 : 0));

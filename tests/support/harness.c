@@ -207,6 +207,10 @@ static bool report_test(int number, TestResult **cases)
 
 static bool report(SRunner *runner)
 {
+    if (added_count > 0 && srunner_ntests_run(runner) == 0) {
+        printf("Bail out! Check's variables left no test to run; choose one with ATTN_TEST_ONLY\n");
+        return false;
+    }
     TestResult **results = srunner_results(runner);
     bool passed = true;
     printf("1..%d\n", added_count);

@@ -6,10 +6,10 @@
 #include <new>
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <jansson.h>
 #include <regex.h>
 #include <unicode/ubrk.h>
+#include <unwind.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #define REAL(name) __interceptor_##name
@@ -31,22 +31,24 @@ static int requests;
 
 void heap_survey(void)
 {
-    void *frame;
-    (void)backtrace(&frame, 1); // The first call loads a library.
     requests = 0;
     is_surveying = true;
 }
 
+static _Unwind_Reason_Code add_caller(_Unwind_Context *frame, void *hash)
+{
+    uint64_t &sum = *static_cast<uint64_t *>(hash);
+    sum = sum * 1000003 + _Unwind_GetIP(frame);
+    return _URC_NO_REASON;
+}
+
 static void note_chain()
 {
-    void *frames[48];
     if (requests == most_requests)
         abort();
     is_spared = true;
-    uint64_t hash = 0;
-    for (int i = backtrace(frames, sizeof frames / sizeof *frames); i-- > 0;)
-        hash = hash * 1000003 + reinterpret_cast<uintptr_t>(frames[i]);
-    chains[requests++] = hash;
+    chains[requests] = 0;
+    (void)_Unwind_Backtrace(add_caller, &chains[requests++]);
     is_spared = false;
 }
 

@@ -141,7 +141,7 @@ void assert_done(enum errand errand, attn_status status, const struct trip *trip
         [EXPORT] = "\"top_p\":0.25",
         [SPARE_A_FOLDER] = "overwritten; will not be overwritten",
         [SERVE] = " ",
-        [TRANSCRIBE] = "fr " TOY_WORDS,
+        [TRANSCRIBE] = ("fr " TOY_WORDS),
         [TOKENIZE] = "; ",
     };
     ASSERT_THAT(status == ATTN_OK, "errand %d: %s", errand, trip->error);

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "host/fixtures.h"
-#include "safety/host.h"
 #include "support/locales.h"
+#include "support/sanitizers.h"
 
 static const struct trip *usual_trip(enum errand errand, const char *fixtures)
 {

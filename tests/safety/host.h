@@ -4,13 +4,7 @@
 
 #include "support/handles.h"
 
-#ifdef __SANITIZE_THREAD__
-#define UNDER_THREAD_SANITIZER 1
-#elif defined(__has_feature)
-#define UNDER_THREAD_SANITIZER __has_feature(thread_sanitizer)
-#else
-#define UNDER_THREAD_SANITIZER 0
-#endif
+#include "support/sanitizers.h"
 
 /* A new folder, removed with all in it when the test ends. */
 const char *new_folder(void);

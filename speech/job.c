@@ -13,6 +13,7 @@
 #define MOST_NO_SPEECH 0.6F
 #define TEMPERATURE_STEP 0.2F
 
+#define LIKELY_LANGUAGE 0.5F
 #define SURE_LANGUAGE 0.9F /* An accent or a noise seldom makes a wrong one so probable. */
 
 enum {
@@ -49,7 +50,7 @@ static attn_status deliver(struct job *self, const int32_t *starts)
     const struct draft *best = &self->best;
     struct span window = self->window.span, heard = {window.start, best->end};
     TRY(speech_deliver(self, starts));
-    self->knows_language |= self->language_probability > 0.5F &&
+    self->knows_language |= self->language_probability > LIKELY_LANGUAGE &&
                             speech_count_audible(&self->recording.sound, heard) >= CLEAR_SPEECH;
     remember(self);
     return move_to(self, best->end);
@@ -80,6 +81,15 @@ static bool is_not_speech(const struct job *self)
     const struct draft *best = &self->best;
     return self->no_speech > MOST_NO_SPEECH && (best->score < LEAST_SCORE || best->is_thin ||
                                                 best->is_stuck || best->text_count <= STOCK_PHRASE);
+}
+
+/* "No speech" stays improbable in music. But the model has few words for it, and no language. */
+static bool is_music(const struct job *self, const struct draft *draft)
+{
+    int32_t audible = speech_count_audible(&self->recording.sound, self->window.span);
+    return self->attempt == 0 && self->history_count == 0 && draft->text_count <= STOCK_PHRASE &&
+           audible >= greater(CLEAR_SPEECH, SECOND * draft->text_count) &&
+           self->clarity < (draft->text_count ? LIKELY_LANGUAGE : SURE_LANGUAGE);
 }
 
 static bool should_halve(const struct job *self)
@@ -128,7 +138,7 @@ static attn_status take_text(struct job *self, const attn_hypothesis *result)
     if (merit(&draft) > merit(&self->best))
         self->best = draft;
     const struct draft *best = &self->best;
-    if (is_not_speech(self))
+    if (is_not_speech(self) || is_music(self, &draft))
         return pass_over(self);
     /* Slow speech and song are thin too, and sampling would not help them. */
     bool may_have_skipped = best->is_thin && (self->history_count > 0 || best->piece_count == 0);
@@ -144,11 +154,13 @@ static attn_status write_down(struct job *self)
     return speech_ask_text(self, 0);
 }
 
-static bool overrules_language(const struct job *self, float probability)
+static bool overrules_language(const struct job *self)
 {
+    if (self->is_language_fixed)
+        return false;
     if (!self->knows_language)
-        return !self->has_spoken || probability > self->language_probability;
-    return probability > SURE_LANGUAGE &&
+        return !self->has_spoken || self->clarity > self->language_probability;
+    return self->clarity > SURE_LANGUAGE &&
            speech_count_audible(&self->recording.sound, self->window.span) >= CLEAR_SPEECH;
 }
 
@@ -158,12 +170,12 @@ static attn_status take_language(struct job *self, const attn_hypothesis *result
         result->length ? result->tokens[0] - self->transcriber->tokens.start - 1 : -1;
     if (language < 0 || language >= self->transcriber->language_count)
         return speech_fail(ATTN_UNSUPPORTED, "the model's settings let it name no language");
-    float probability = expf(result->token_scores[0]);
-    if (overrules_language(self, probability)) {
+    self->clarity = expf(result->token_scores[0]);
+    if (overrules_language(self)) {
         if (language != self->language)
             self->history_count = 0;
         self->language = language;
-        self->language_probability = probability;
+        self->language_probability = self->clarity;
     }
     return write_down(self);
 }
@@ -171,7 +183,8 @@ static attn_status take_language(struct job *self, const attn_hypothesis *result
 static attn_status take_no_speech(struct job *self, const attn_hypothesis *result)
 {
     self->no_speech = result->length ? expf(result->token_scores[0]) : 0;
-    if (self->is_language_fixed)
+    self->clarity = 1;
+    if (!self->transcriber->is_multilingual)
         return write_down(self);
     self->then = take_language;
     return speech_ask_language(self);

@@ -33,6 +33,7 @@ struct job {
 
     struct window window;
     float no_speech, language_probability;
+    float clarity; /* That of this window's likeliest language; 1 if the model has but one. */
     int32_t attempt;
     int32_t skipped; /* The tokens that the running search was given. */
     struct draft best;

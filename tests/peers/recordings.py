@@ -63,6 +63,15 @@ def hum(seconds, level, pitch=50):
     return (level * sum(np.sin(k * phase) / k for k in range(1, 10))).astype(np.float32)
 
 
+def tune(seconds, beat, overtones):
+    """Plucked notes of a major scale, at random."""
+    time = np.arange(round(beat * RATE)) / RATE
+    steps = np.random.default_rng(overtones).choice([0, 2, 4, 5, 7, 9, 11], round(seconds / beat))
+    phases = 2 * np.pi * 220 * 2 ** (steps[:, None] / 12) * time
+    notes = sum(np.sin(k * phases) / k for k in range(1, overtones + 2)) * np.exp(-4 * time)
+    return (0.2 * notes).astype(np.float32).ravel()
+
+
 def encoded(samples, form, rate=RATE):
     import soundfile
 

@@ -53,8 +53,6 @@ def test_scores(family, name):
     source, labels = their_pair(tokenizer, languages)
     with torch.no_grad():
         logits = peer(source, labels=labels).logits[0]
-    if name == "marian":
-        logits[:, tokenizer.pad_token_id] = -torch.inf
     ids = labels[0, : -1 if name == "mbart" else None]  # Its last is the decoder's first input.
     (found,) = model.score([SOURCE], [TARGET], **keywords(languages))
     assert list(found.source_tokens) == source[0].tolist()

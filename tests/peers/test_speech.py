@@ -48,6 +48,14 @@ def test_noise_has_no_text(model, samples):
     assert model.transcribe(samples) == attn.Transcript("", None, [])
 
 
+@pytest.mark.parametrize("language", [None, "en"])
+@pytest.mark.parametrize(("seconds", "beat", "overtones"), [(20, 0.4, 0), (12, 0.25, 5)])
+def test_music_has_no_text_and_hides_no_speech(model, language, seconds, beat, overtones):
+    music, (samples, said) = recordings.tune(seconds, beat, overtones), clip(SHORT)
+    assert model.transcribe(music, language=language).text == ""
+    assert words_of(model.transcribe(np.r_[music, samples], language=language).text) == said
+
+
 def test_words_stay_in_their_clips_across_pauses(model):
     parts, clips = [silence(31)], []
     for number, pause in [(2, 1.2), (8, 37), (13, 4)]:

@@ -10,6 +10,7 @@ import attn
 
 SOURCES = ["Red cat tea runs.", "Dog cat cat", "cat", "Chat Zorro red red."]
 TARGETS = ["Rouge thé court.", "Chat chien", "chat chat Zut", "Rouge zorros chat."]
+ROUNDS = [(1, (0.001, np.inf, 0), 0.4), (2, (0.01, 0.98, 3), 0.6)]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,7 @@ def test_the_links_are_the_commands(command, trained, reverse):
 
 
 def asked(model, source, target, prefix=""):
-    """[target words, source words]"""
+    """Attention, the gains of a word alone, and those of not lacking it: [3, targets, sources]"""
     sides = (source, "source"), (target, "target")
     sources, targets = (
         [model.tokenize(w, side)[:-1] for w in text.split()] for text, side in sides
@@ -45,8 +46,16 @@ def asked(model, source, target, prefix=""):
         for words in (sources, targets)
     )
     attention = (rows / rows.sum(0)).T @ whole.weights[:-1, len(lead) : -1] @ columns
-    gains = 0.4 * (alone - nothing.token_scores) + 0.6 * (whole.token_scores - without)
-    return 0.1 * np.log(attention + 1e-4) + rows.T @ gains.T[:-1]
+    gains = alone - nothing.token_scores, whole.token_scores - without
+    return np.log(attention + 1e-4), *(rows.T @ each.T[:-1] for each in gains)
+
+
+def reached(gains, confidence, least, most, if_certain):
+    """A source word's pass ends with the last target word that is in doubt."""
+    in_doubt = (least < confidence) & (confidence < most)
+    is_reached = np.cumsum(in_doubt[::-1], 0)[::-1] > 0
+    best = gains.max(1, keepdims=True, initial=if_certain, where=is_reached)
+    return np.where(is_reached, gains, best * confidence)
 
 
 def likeness(*words):
@@ -70,15 +79,22 @@ def over_all_paths(evidence):
     return links / total
 
 
+def both_ways(evidence):
+    return np.sqrt(over_all_paths(evidence) * over_all_paths(evidence.T).T)
+
+
 @pytest.mark.parametrize(("source", "target"), list(zip(SOURCES, TARGETS, strict=True)))
 @pytest.mark.parametrize("prefix", ["", "dog tea "])
 def test_confidences_are_sums_over_all_paths(trained, reverse, source, target, prefix):
     model, back = attn.Model.load(trained), attn.Model.load(reverse)
     spelling = np.array([[likeness(s, t) for s in source.split()] for t in target.split()])
-    evidence = (
-        asked(model, source, target, prefix) + asked(back, target, source).T + 4 * spelling + 2
-    )
-    confidence = np.sqrt(over_all_paths(evidence) * over_all_paths(evidence.T).T)
+    forward, backward = asked(model, source, target, prefix), asked(back, target, source)
+    evidence, attention = 4 * spelling, forward[0] + backward[0].T
+    confidence = both_ways(evidence + 0.3 * attention + 4)
+    for kind, doubt, weight in ROUNDS:
+        evidence += weight * reached(forward[kind], confidence, *doubt)
+        evidence += weight * reached(backward[kind], confidence.T, *doubt).T
+        confidence = both_ways(evidence + 0.1 * attention + 2)
     for least in {0, *(confidence.flat - np.float64(1e-3)), *(confidence.flat + np.float64(1e-3))}:
         (links,) = model.align(
             [source], [target], reverse_model=back, threshold=least, source_prefix=prefix

@@ -13,11 +13,6 @@ text_shared_sources += files(
   'words.cpp',
 )
 text_sources += files(
-  '../run/align.cpp',
-  '../run/evidence.cpp',
-  '../run/paths.cpp',
-  '../run/sentence.cpp',
-  '../run/source.cpp',
   'carry.cpp',
   'cutter.cpp',
   'edits.cpp',

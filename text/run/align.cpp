@@ -1,6 +1,5 @@
 // Aligning, by one model or by one of each direction.
 #include <algorithm>
-#include <cmath>
 
 #include "base/failure.h"
 #include "run/evidence.h"
@@ -61,23 +60,38 @@ attn_text_options reversed(const Settings &settings, const attn_translator &reve
     return options;
 }
 
-// A link's confidence is the geometric mean of its probabilities, going through either side.
-void link_both_ways(const Grid &evidence, Result &result)
+void set_links(Result &result, const Grid &confidence)
 {
     constexpr double least_confidence = 0.35;
-    Grid by_target = link_probabilities(evidence);
-    Grid by_source = link_probabilities(evidence.transposed());
     result.links.clear();
     result.link_weights.clear();
-    for (size_t j = 0; j < evidence.rows; j++) {
-        for (size_t i = 0; i < evidence.columns; i++) {
-            double confidence = std::sqrt(by_target[j][i] * by_source[i][j]);
-            if (confidence > least_confidence) {
+    for (size_t j = 0; j < confidence.rows; j++) {
+        for (size_t i = 0; i < confidence.columns; i++) {
+            if (confidence[j][i] > least_confidence) {
                 result.links.push_back({static_cast<int32_t>(i), static_cast<int32_t>(j)});
-                result.link_weights.push_back(static_cast<float>(confidence));
+                result.link_weights.push_back(static_cast<float>(confidence[j][i]));
             }
         }
     }
+}
+
+// Pairs are weighed together, so that their passes fill batches, up to a bound on their grids.
+std::vector<std::vector<int32_t>> hearings_of(const std::vector<Pair> &pairs)
+{
+    constexpr size_t most_links = 1 << 15;
+    std::vector<std::vector<int32_t>> hearings;
+    size_t links = most_links;
+    for (size_t item = 0; item < pairs.size(); item++) {
+        if (!pairs[item].result.source.size())
+            continue;
+        if (links >= most_links) {
+            hearings.emplace_back();
+            links = 0;
+        }
+        hearings.back().push_back(static_cast<int32_t>(item));
+        links += pairs[item].words[0].size() * pairs[item].words[1].size();
+    }
+    return hearings;
 }
 
 } // namespace
@@ -103,9 +117,10 @@ attn_text_results align(const Call &call, const attn_translator *reverse)
             result.source = result.target.tokens = {};
     }
     score_pairs(call, pairs, true);
-    for (int32_t item = 0; item < call.texts.count; item++) {
-        if (Pair &pair = pairs[item]; pair.result.source.size())
-            link_both_ways(evidence_of(call, item, pair, back, others[item]), pair.result);
+    for (const std::vector<int32_t> &items : hearings_of(pairs)) {
+        std::vector<Grid> confidences = link_confidences({call, pairs}, {back, others}, items);
+        for (size_t i = 0; i < items.size(); i++)
+            set_links(pairs[items[i]].result, confidences[i]);
     }
     return results_of(std::move(pairs));
 }

@@ -1,4 +1,4 @@
-// What speaks for a link between two words, as log odds. A row for each target word.
+// Weighing what speaks for a link between two words: what two models say, and the spelling.
 #ifndef TEXT_RUN_EVIDENCE_H
 #define TEXT_RUN_EVIDENCE_H
 
@@ -8,9 +8,15 @@
 namespace attn
 {
 
-// `forward` and `reverse` are the item's words, as the models of `call` and of `back` get them.
-Grid evidence_of(const Call &call, int32_t item, const Pair &forward, const Call &back,
-                 const Pair &reverse);
+// One model's call, and every item's words as that model gets them.
+struct Direction {
+    const Call &call;
+    const std::vector<Pair> &pairs;
+};
+
+// For each of these items, the confidence of every link, with a row for each target word.
+std::vector<Grid> link_confidences(const Direction &forward, const Direction &reverse,
+                                   const std::vector<int32_t> &items);
 
 } // namespace attn
 

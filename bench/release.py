@@ -1,7 +1,8 @@
 """Prints this build's speed beside an earlier release's, and what fewer bits add to it.
 
 CHECKOUT is that release's tree, built in its folder build/. DATA holds multi30k/, and MODEL is the
-default recipe's on that.
+default recipe's on that. With --reverse-model, aligning is compared instead: DATA holds hansards/,
+and the two models are those that `bench/run alignments` trains.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import layers
+from alignments import TUNING, alignment_error, parsed
 from command import ATTN, BUILD, run, training_speeds
 from contest import Contender, Contest
 from experiments import bleu, lines_of
@@ -114,6 +116,27 @@ def compare_translating(options: argparse.Namespace) -> None:
         row(name, f"{bleu(found[words], references, lowercase=True):.2f}")
 
 
+def compare_aligning(options: argparse.Namespace) -> None:
+    text = options.data / "hansards" / "test"
+    arguments = "--model", options.model, "--reverse-model", options.reverse_model
+    sides = "--source", text.with_suffix(".en"), "--target", text.with_suffix(".fr")
+    commands = commands_of(options, "align", "float32", "int8")
+    commands["release, int8"] = (*commands["release"], "--precision", "int8")
+    found: dict[Command, list[str]] = {}
+
+    def measure(words: Command) -> float:
+        done = run(*words, *arguments, *sides, "--threads", options.threads)
+        found[words] = done.lines
+        return len(done.lines) / done.seconds
+
+    heading("Aligning the Hansards", "Job", "Build", "Pairs/s", "Ratio")
+    best_speeds(options, "Both ways", commands, measure)
+    heading("Its quality", "Build", "Error rate on the test pairs")
+    gold = lines_of(text.with_suffix(".align"))[TUNING:]
+    for name, words in commands.items():
+        row(name, f"{alignment_error(parsed(found[words][TUNING:]), gold):.2%}")
+
+
 def main() -> None:
     parts = {
         "layers": compare_layers,
@@ -126,7 +149,11 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3, help="the best round counts")
+    parser.add_argument("--reverse-model", type=Path)
     options = parser.parse_args()
+    if options.reverse_model:
+        compare_aligning(options)
+        return
     for part in options.only or parts:
         parts[part](options)
 

@@ -6,15 +6,16 @@
 
 namespace attn
 {
-namespace
-{
 
-[[noreturn]] void refuse(const std::string &what, std::string_view value)
+void refuse_described(const std::string &what, std::string_view value)
 {
     throw Failure(ATTN_UNSUPPORTED, "tokenizer.json: " + what + " '" + std::string(value) +
                                         "' is not supported for this model, so it works on token "
                                         "ids only");
 }
+
+namespace
+{
 
 [[noreturn]] void refuse_damage(const std::string &what)
 {
@@ -65,7 +66,7 @@ Rewrite replacement_of(const Json &step)
         if (step["pattern"][each.kind].string() == each.pattern &&
             step["content"].string() == each.content)
             return each.rewrite;
-    refuse("the normalizer", "Replace");
+    refuse_described("the normalizer", "Replace");
 }
 
 void read_normalizer(const Json &step, Pipeline &pipeline, Charsmap &charsmap)
@@ -82,7 +83,7 @@ void read_normalizer(const Json &step, Pipeline &pipeline, Charsmap &charsmap)
     } else if (type == "Replace") {
         pipeline.rewrites.push_back(replacement_of(step));
     } else {
-        refuse("the normalizer", type);
+        refuse_described("the normalizer", type);
     }
 }
 
@@ -105,13 +106,32 @@ int32_t template_id(const Json &id)
 void read_template(const Json &step, Frame &frame)
 {
     std::vector<int32_t> *ids = &frame.before;
+    int texts = 0;
     for (const Json &item : step["single"].elements()) {
-        if (item["Sequence"].is_object())
+        if (item["Sequence"].is_object()) {
             ids = &frame.after;
+            texts++;
+        }
         Json token = step["special_tokens"][item["SpecialToken"]["id"].string()];
         for (const Json &id : token["ids"].elements())
             ids->push_back(template_id(id));
     }
+    if (texts != 1)
+        refuse_described("the post-processor", "TemplateProcessing without exactly one text");
+}
+
+// Whether a step only undoes what a supported pre-tokenizer or the byte fallback does.
+bool is_plain_decoder(const Json &step)
+{
+    std::string_view type = step["type"].string();
+    if (type == "Replace")
+        return step["pattern"]["String"].string() == "\u2581" && step["content"].string() == " ";
+    if (type == "Strip")
+        return step["content"].string() == " " && step["start"].integer().value_or(0) <= 1 &&
+               step["stop"].integer().value_or(0) == 0;
+    if (type == "Metaspace")
+        return step["replacement"].string() == "\u2581";
+    return type == "ByteLevel" || type == "ByteFallback" || type == "Fuse";
 }
 
 } // namespace
@@ -138,7 +158,7 @@ Description::Description(const Json &tokenizer, std::string_view wanted)
     if (type.empty()) // Early files leave it out.
         type = is_unigram() ? "Unigram" : "BPE";
     if (wanted.empty() ? type != "Unigram" && type != "BPE" : type != wanted)
-        refuse("the model", type);
+        refuse_described("the model", type);
     if (is_unigram() && !model["unk_id"].integer())
         refuse_damage("it has no Unigram model with an unk_id");
     if (!is_unigram())
@@ -149,11 +169,11 @@ void Description::check_merging() const
 {
     for (const char *key : {"continuing_subword_prefix", "end_of_word_suffix"})
         if (!model[key].string().empty())
-            refuse("the setting", key);
+            refuse_described("the setting", key);
     if (model["dropout"].number().value_or(0) != 0)
-        refuse("the setting", "dropout");
+        refuse_described("the setting", "dropout");
     if (model["ignore_merges"].is_true())
-        refuse("the setting", "ignore_merges");
+        refuse_described("the setting", "ignore_merges");
     if (!model["vocab"].is_object())
         refuse_damage("its model has no vocab");
 }
@@ -173,12 +193,12 @@ bool Description::is_byte_level() const
 bool Description::adds_first_space() const
 {
     for (const Json &step : steps_of(tokenizer["normalizer"], "normalizers"))
-        refuse("the normalizer", step["type"].string());
+        refuse_described("the normalizer", step["type"].string());
     std::vector<Json> steps = steps_of(tokenizer["pre_tokenizer"], "pretokenizers");
     if (steps.size() != 1 || !is_byte_level())
-        refuse("the pre-tokenizer", steps.empty() ? "null" : steps[0]["type"].string());
+        refuse_described("the pre-tokenizer", steps.empty() ? "null" : steps[0]["type"].string());
     if (steps[0]["use_regex"].is_false())
-        refuse("the setting", "use_regex: false");
+        refuse_described("the setting", "use_regex: false");
     return steps[0]["add_prefix_space"].is_true();
 }
 
@@ -198,11 +218,11 @@ std::pair<Pipeline, Charsmap> Description::metaspace() const
         } else if (!marks_words && type == "WhitespaceSplit") {
             pipeline.splits_at_white_space = true;
         } else {
-            refuse("the pre-tokenizer", type);
+            refuse_described("the pre-tokenizer", type);
         }
     }
     if (!marks_words)
-        refuse("the pre-tokenizer", "null");
+        refuse_described("the pre-tokenizer", "null");
     return {pipeline, charsmap};
 }
 
@@ -242,11 +262,21 @@ void Description::add_pairs(Merges &merges) const
     }
 }
 
+void Description::check_decoder() const
+{
+    for (const Json &step : steps_of(tokenizer["decoder"], "decoders"))
+        if (!is_plain_decoder(step))
+            refuse_described("the decoder", step["type"].string());
+}
+
 Frame Description::frame() const
 {
     Frame frame;
+    int frames = 0;
     for (const Json &step : steps_of(tokenizer["post_processor"], "processors")) {
         std::string_view type = step["type"].string();
+        if (type != "ByteLevel" && ++frames > 1)
+            refuse_described("a second post-processor", type);
         std::vector<Json> first = step["cls"].elements();
         std::vector<Json> last = step["sep"].elements();
         if (type == "TemplateProcessing")
@@ -254,7 +284,7 @@ Frame Description::frame() const
         else if (type == "RobertaProcessing" && first.size() == 2 && last.size() == 2)
             frame = {{template_id(first[1])}, {template_id(last[1])}};
         else if (type != "ByteLevel") // Which only moves spans.
-            refuse("the post-processor", type);
+            refuse_described("the post-processor", type);
     }
     return frame;
 }

@@ -31,6 +31,8 @@ class Description
     // A BPE model's merges.
     void add_pairs(Merges &merges) const;
 
+    void check_decoder() const;
+
     // The tokens that the post-processor puts around a text.
     Frame frame() const;
 
@@ -41,6 +43,8 @@ class Description
 
     Json tokenizer;
 };
+
+[[noreturn]] void refuse_described(const std::string &what, std::string_view value);
 
 // As the file holds a table of normalizations.
 std::string to_base64(std::string_view bytes);

@@ -165,12 +165,14 @@ std::shared_ptr<Tokenizer> Numbering::finish(Segmenter segmenter, bool has_own_i
     // Transformers runs these classes without the tokenizers library.
     bool is_python = family.files == TokenizerClass::Files::numbered_pieces ||
                      family.files == TokenizerClass::Files::none;
+    bool splits_special = folder.setting("split_special_tokens").is_true();
     std::vector<AddedToken> added;
     for (const ListedTokens::Entry &each : listed.entries()) {
         AddedToken token = each.token;
         token.id = vocabulary.find(token.name);
         token.is_normalized = token.is_normalized && !is_python;
         token.strips_as_python = is_python;
+        token.is_split = splits_special && (token.is_special || (is_python && !keeps_spaces));
         if (token.id >= 0)
             added.push_back(token);
     }

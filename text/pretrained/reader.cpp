@@ -43,6 +43,9 @@ class TokenizerReader
             numbering.finish(std::move(segmenter), made.file == "target_vocab.json", keeps_spaces);
         if (made.tokenizer->unknown_id() < 0 && !made.tokenizer->reads_bytes())
             throw Failure(ATTN_BAD_FILE, made.file + " is not a vocabulary: it has no <unk>");
+        if (described_unknown && described_unknown != made.tokenizer->unknown_id())
+            refuse_described("beside another unk_token, the unknown id",
+                             std::to_string(*described_unknown));
         return made;
     }
 
@@ -129,26 +132,80 @@ class TokenizerReader
         made.file = "tokenizer.json";
         const Description description(folder.json(made.file), family.model);
         made.is_library_bpe = !description.is_unigram();
-        bool follows_file = family.files == Files::described;
-        if (follows_file)
-            made.frame = description.frame();
-        if (family.files == Files::byte_level || (follows_file && description.is_byte_level())) {
-            bool as_described = description.adds_first_space();
-            return byte_level(merges(description, byte_level_piece), made.file,
-                              follows_file ? as_described : adds_first_space());
+        if (family.files == Files::described)
+            return as_described(description);
+        if (family.files == Files::byte_level) {
+            (void)description.adds_first_space(); // For its refusals.
+            return byte_level(merges(description, byte_level_piece), made.file, adds_first_space());
         }
-        auto [pipeline, charsmap] = description.metaspace();
-        Segmenter segmenter =
-            metaspace(follows_file ? pipeline : family.pipeline, std::move(charsmap));
-        segmenter.falls_back = follows_file && description.model["byte_fallback"].is_true();
+        return with_model(metaspace(family.pipeline, description.metaspace().second), description);
+    }
+
+    Segmenter with_model(Segmenter segmenter, const Description &description)
+    {
         if (description.is_unigram()) {
             segmenter.subwords = unigram(description);
         } else {
             segmenter.subwords = checked(merges(description, piece_or_byte), made.file);
-            segmenter.fuses_unknown = !follows_file || description.model["fuse_unk"].is_true();
             numbering.mark_last_tokens();
         }
         return segmenter;
+    }
+
+    Segmenter as_described(const Description &description)
+    {
+        made.frame = description.frame();
+        description.check_decoder();
+        Segmenter segmenter = description.is_byte_level() ? described_bytes(description)
+                                                          : described_words(description);
+        if (!description.is_unigram())
+            segmenter.fuses_unknown = description.model["fuse_unk"].is_true();
+        return segmenter;
+    }
+
+    Segmenter described_bytes(const Description &description)
+    {
+        bool adds_space = description.adds_first_space();
+        std::unique_ptr<Merges> pairs = merges(description, byte_level_piece);
+        bool lacks_bytes = lacked_bytes(numbering.so_far()).any();
+        if (lacks_bytes && description.model["byte_fallback"].is_true())
+            refuse_described("the setting", "byte_fallback");
+        if (!lacks_bytes || description.model["unk_token"].is_null())
+            return byte_level(std::move(pairs), made.file, adds_space);
+        expect_unknown(description);
+        return byte_level_segmenter(checked(std::move(pairs), made.file), adds_space, {});
+    }
+
+    Segmenter described_words(const Description &description)
+    {
+        auto [pipeline, charsmap] = description.metaspace();
+        if (pipeline.splits_at_white_space && pipeline.prefix == Pipeline::Prefix::first)
+            refuse_described("after WhitespaceSplit, the prepend_scheme", "first");
+        Segmenter segmenter = with_model(metaspace(pipeline, std::move(charsmap)), description);
+        segmenter.falls_back = description.model["byte_fallback"].is_true() && has_byte_pieces();
+        if (!segmenter.falls_back)
+            expect_unknown(description);
+        return segmenter;
+    }
+
+    bool has_byte_pieces() const
+    {
+        int count = 0;
+        for (int byte = 0; byte <= UINT8_MAX; byte++)
+            count += numbering.has(byte_name(static_cast<char>(byte)));
+        if (count > 0 && count <= UINT8_MAX)
+            refuse_described("with only some of the bytes, the setting", "byte_fallback");
+        return count > 0;
+    }
+
+    void expect_unknown(const Description &description)
+    {
+        const Json &model = description.model;
+        described_unknown = description.is_unigram()
+                                ? model["unk_id"].integer()
+                                : numbering.so_far().find(std::string(model["unk_token"].string()));
+        if (described_unknown < 0)
+            refuse_described("the model", "BPE without an unk_token");
     }
 
     bool adds_first_space() const
@@ -166,7 +223,8 @@ class TokenizerReader
 
     Segmenter byte_level(std::unique_ptr<Merges> merges, const std::string &file, bool adds_space)
     {
-        return byte_level_segmenter(checked(std::move(merges), file), adds_space);
+        return byte_level_segmenter(checked(std::move(merges), file), adds_space,
+                                    lacked_bytes(numbering.so_far()));
     }
 
     std::unique_ptr<Merges> checked(std::unique_ptr<Merges> merges, const std::string &file) const
@@ -239,6 +297,7 @@ class TokenizerReader
     int32_t side;
     Numbering numbering;
     FolderTokenizer made;
+    std::optional<int64_t> described_unknown; // The id that tokenizer.json gives unknown text.
 };
 
 } // namespace

@@ -17,6 +17,7 @@ struct AddedToken {
     bool strips_left = false, strips_right = false; // It takes the white space beside it.
     bool is_single_word = false;                    // It is not found inside a word.
     bool strips_as_python = false; // To which U+001C to U+001F are white space too.
+    bool is_split = false;         // It is not looked for, but left to the segmenter.
 };
 
 class AddedTokens

@@ -11,6 +11,7 @@ namespace
 
 constexpr int byte_count = 256;
 using Alphabet = std::array<UChar32, byte_count>;
+constexpr UChar32 no_letter = -1;
 
 constexpr Alphabet latin_1()
 {
@@ -39,9 +40,12 @@ void append_bytes(Line &line, Character character, const Alphabet &alphabet)
 {
     std::string bytes;
     append_utf8(bytes, character.code);
+    size_t first = line.size();
     for (unsigned char byte : bytes)
-        line.push_back({alphabet[byte], {character.span.begin, character.span.begin}});
-    line.back().span = character.span;
+        if (alphabet[byte] != no_letter)
+            line.push_back({alphabet[byte], {character.span.begin, character.span.begin}});
+    if (line.size() > first)
+        line.back().span = character.span;
 }
 
 enum class Sort : uint8_t {
@@ -89,8 +93,10 @@ size_t word_end(const Line &line, size_t at)
 class ByteLevel : public PreTokenizer
 {
   public:
-    explicit ByteLevel(bool adds_first_space) : adds_first_space(adds_first_space)
+    ByteLevel(bool adds_first_space, const ByteSet &dropped) : adds_first_space(adds_first_space)
     {
+        for (int byte = 0; byte < byte_count; byte++)
+            alphabet[byte] = dropped[byte] ? no_letter : printable_alphabet[byte];
     }
 
     Chunks split(const Line &given, Opening opening) const override
@@ -102,12 +108,13 @@ class ByteLevel : public PreTokenizer
         Chunks chunks;
         for (size_t at = 0; at < line.size(); chunks.close())
             for (size_t end = word_end(line, at); at < end; poll_at(at++))
-                append_bytes(chunks.line, line[at], printable_alphabet);
+                append_bytes(chunks.line, line[at], alphabet);
         return chunks;
     }
 
   private:
     bool adds_first_space;
+    Alphabet alphabet = {};
 };
 
 class EachByte : public PreTokenizer
@@ -134,10 +141,22 @@ Segmenter segmenter_of_bytes(BadBytes bad_bytes)
 
 } // namespace
 
-Segmenter byte_level_segmenter(std::unique_ptr<Merges> merges, bool adds_first_space)
+ByteSet lacked_bytes(const Vocabulary &vocabulary)
+{
+    ByteSet lacked;
+    for (int byte = 0; byte < byte_count; byte++) {
+        std::string name;
+        append_utf8(name, printable_alphabet[byte]);
+        lacked[byte] = vocabulary.find(name) < 0;
+    }
+    return lacked;
+}
+
+Segmenter byte_level_segmenter(std::unique_ptr<Merges> merges, bool adds_first_space,
+                               const ByteSet &dropped)
 {
     Segmenter made = segmenter_of_bytes(BadBytes::replaced);
-    made.pre_tokenizer = std::make_unique<ByteLevel>(adds_first_space);
+    made.pre_tokenizer = std::make_unique<ByteLevel>(adds_first_space, dropped);
     made.subwords = std::move(merges);
     made.strips_first_space = adds_first_space;
     return made;

@@ -51,6 +51,8 @@ Tokenizer::Tokenizer(Vocabulary vocabulary, Segmenter given, std::vector<AddedTo
     std::vector<AddedTokens::Entry> raw;
     std::vector<AddedTokens::Entry> normalized;
     for (AddedToken token : added) {
+        if (token.is_split)
+            continue;
         // A byte's name, such as é, keeps that byte's id when it is added, and would not come back.
         const Piece &piece = pieces[token.id];
         if (keeps_spaces && piece.kind == Piece::Kind::bytes && piece.surface != token.name)

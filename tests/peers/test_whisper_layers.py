@@ -1,5 +1,6 @@
 """Whisper's states, scores, times and alignment heads in the core, against Transformers."""
 
+import copy
 import ctypes
 import os
 from pathlib import Path
@@ -102,6 +103,17 @@ def test_each_frames_state(tiny, count):
 
 def test_a_random_models_scores(tiny):
     assert_same_scores(*tiny, sound(200000), [22, 5, 80, 3, 3, END])
+
+
+@torch.no_grad()
+def test_an_adapter(tiny, tmp_path):
+    peft, base = pytest.importorskip("peft"), copy.deepcopy(tiny[1])
+    base.save_pretrained(tmp_path / "base")
+    config = peft.LoraConfig(r=3, target_modules="all-linear", init_lora_weights=False)
+    peer = peft.get_peft_model(base, config).eval()
+    peer.save_pretrained(tmp_path / "adapter")
+    model = attn.Model.load(tmp_path / "base", adapter=tmp_path / "adapter")
+    assert_same_scores(model, peer, sound(200000), [22, 5, 80, 3, 3, END])
 
 
 def test_whisper_tinys_scores():

@@ -134,6 +134,8 @@ struct kernels {
 
     /* Products. Packing writes panels of [depth, panel]; the last only up to a whole vector. */
     struct weight_format formats[PRECISIONS]; /* By attn_precision. */
+    /* The same panels as int8's, with inputs of 16 bits even where bytes are faster. */
+    struct weight_format fine_int8;
     /* For floats with their `places`, and int8 weights whose inputs are `b_step` words apart. */
     void (*multiply_by_input)(const struct product *product);
     /* For a coarse pass, where the processor gains by one; else NULL. It is only multiplied. */

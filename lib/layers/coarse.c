@@ -114,6 +114,15 @@ void hold_coarse_weights(struct worker *worker, const struct linear *layer,
     object_release(atomic_exchange(&w->coarse, kept));
 }
 
+/* A last state has outliers, beside which bytes lose its other values. That would be the greatest
+ * error of an int8 search, and a few blocks can afford more bits. */
+static struct operand fine_weights(const struct linear *layer)
+{
+    struct operand weights = forward_weight(layer->weight);
+    weights.format = &kernels->fine_int8;
+    return weights;
+}
+
 struct estimates estimate_logits(struct worker *worker, const struct linear *layer,
                                  const struct coarse_weights *weights, struct matrix x)
 {
@@ -125,7 +134,7 @@ struct estimates estimate_logits(struct worker *worker, const struct linear *lay
             row_of(scaled, i)[k] = row_of(x, i)[k] * weights->deviations[k];
     }
     struct estimates self = {layer, scratch_lined(worker, x.rows, layer->weight->rows), offsets,
-                             prepare_rows(worker, plain(x), forward_weight(layer->weight))};
+                             prepare_rows(worker, plain(x), fine_weights(layer))};
     gemm(worker, self.logits, plain(scaled), weights->operand, bias_from(layer, 0), NULL);
     return self;
 }
@@ -139,7 +148,7 @@ void fetch_block(const struct estimates *self, int64_t block)
 
 void refine_block(const struct estimates *self, int64_t row, int64_t block)
 {
-    struct operand b = operand_slice_panels(forward_weight(self->layer->weight), block, block + 1);
+    struct operand b = operand_slice_panels(fine_weights(self->layer), block, block + 1);
     int64_t first = block * refined_together();
     struct matrix c = slice_columns(slice_rows(self->logits, row, 1), first, operand_columns(b));
     narrow_product(c, slice_rows(self->prepared, row, 1), b, bias_from(self->layer, first));

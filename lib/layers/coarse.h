@@ -25,7 +25,7 @@ struct estimates {
     const struct linear *layer;
     struct matrix logits;
     const float *offsets;   /* [rows] */
-    struct matrix prepared; /* The inputs, as the layer's own weights read them. */
+    struct matrix prepared; /* The inputs, as refining reads them. */
 };
 
 struct estimates estimate_logits(struct worker *worker, const struct linear *layer,

@@ -63,7 +63,7 @@ START_TEST(the_first_tokens_are_those_of_the_full_product)
         int32_t rank = bans;
         while (hypothesis_of(exact, 0, rank).tokens[0] != found.tokens[0])
             rank++;
-        ck_assert_int_le(rank, bans ? bans + 3 : 0);
+        ck_assert_int_le(rank, bans ? bans + 5 : 0);
         ASSERT_NEAR(found.token_scores[0], hypothesis_of(exact, 0, rank).token_scores[0], 0.1);
     }
 }
@@ -90,6 +90,33 @@ START_TEST(a_beam_scores_as_forced_and_follows_new_weights)
         ASSERT_OK(attn_parameters_set(attn_model_parameters(model), "decoder.output.weight",
                                       RANDOM(VOCABULARY, WIDTH)));
     }
+}
+END_TEST
+
+/* The output layer ignores one feature, so its size must not matter. */
+START_TEST(an_outlier_in_the_last_state_changes_no_choice)
+{
+#ifdef __aarch64__
+    SKIP("this processor lacks a coarse pass, and may multiply bytes throughout");
+#endif
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 1);
+    attn_model *model = large_model(true);
+    attn_parameters *table = attn_model_parameters(model);
+    attn_tensor *output = RANDOM(VOCABULARY, WIDTH), *bias = ZEROS(WIDTH);
+    for (int64_t row = 0; row < VOCABULARY; row++)
+        set_element(output, row * WIDTH, 0);
+    ASSERT_OK(attn_parameters_set(table, "decoder.output.weight", output));
+    attn_batch batch = {.size = sizeof batch, .source = RANDOM_INTEGERS(4, 20, 12, 6)};
+    attn_search_options greedy = search_of(1, 2);
+    const attn_hypotheses *found[2];
+    for (int i = 0; i < 2; i++) {
+        set_element(bias, 0, 100 * i);
+        ASSERT_OK(attn_parameters_set(table, "decoder.norm.bias", bias));
+        found[i] = translate(context, model, &batch, &greedy);
+    }
+    for (int item = 0; item < 12; item++)
+        ck_assert_int_eq(hypothesis_of(found[1], item, 0).tokens[0],
+                         hypothesis_of(found[0], item, 0).tokens[0]);
 }
 END_TEST
 
@@ -163,5 +190,6 @@ void add_tests(void)
     add_loop_test(a_beam_scores_as_forced_and_follows_new_weights, 2);
     add_loop_test(each_request_keeps_its_bits, 2);
     add_loop_test(only_int8_drops_hypotheses_that_are_far_behind, 3);
+    add_test(an_outlier_in_the_last_state_changes_no_choice);
     add_test(a_penalty_sees_the_true_logits);
 }

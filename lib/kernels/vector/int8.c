@@ -135,4 +135,5 @@ void PER_ISA(install_int8)(struct kernels *table)
         .prepared_words = prepared_words,
         .multiply = multiply,
     };
+    table->fine_int8 = table->formats[ATTN_PRECISION_INT8];
 }

@@ -1,4 +1,6 @@
 /* Scoring given pairs. */
+#include "core/pool.h"
+#include "core/tensor.h"
 #include "layers/loss.h"
 #include "model/model.h"
 #include "search/hypotheses.h"
@@ -31,6 +33,68 @@ static void fill_pair(struct hypothesis *h, const struct scored *scored, const i
         h->flags = ATTN_HYPOTHESIS_CUT_OFF;
 }
 
+/* A batch, cut into parts of about as many target tokens each. */
+struct scoring {
+    const attn_model *model;
+    const attn_batch *pairs;
+    attn_hypotheses *result;
+    int64_t tokens, parts;
+};
+
+static int32_t first_of_part(const struct scoring *self, int64_t part)
+{
+    int32_t items = (int32_t)self->pairs->source->shape[0];
+    int32_t item = 0;
+    for (int64_t before = 0; item < items && before * self->parts < part * self->tokens; item++)
+        before += hypothesis_at(self->result, item, 0)->length;
+    return part == self->parts ? items : item;
+}
+
+/* A view of some items of a tensor, which may be NULL. */
+static const attn_tensor *some_items(attn_tensor *view, const attn_tensor *all, int64_t first,
+                                     int64_t end)
+{
+    if (!all)
+        return NULL;
+    *view = *all;
+    view->shape[0] = end - first;
+    if (all->data)
+        view->data = (char *)all->data + first * all->strides[0] * (int64_t)type_size(all->type);
+    return view;
+}
+
+static void score_part(struct worker *worker, void *job, int64_t part)
+{
+    const struct scoring *self = job;
+    int32_t first = first_of_part(self, part);
+    int32_t end = first_of_part(self, part + 1);
+    attn_batch pairs = *self->pairs;
+    const attn_tensor **tensors[] = {&pairs.source, &pairs.source_lengths, &pairs.target,
+                                     &pairs.target_lengths, &pairs.starts};
+    attn_tensor views[sizeof tensors / sizeof *tensors];
+    for (size_t i = 0; i < sizeof views / sizeof *views; i++)
+        *tensors[i] = some_items(&views[i], *tensors[i], first, end);
+    struct scored scored = model_score(worker, self->model, &pairs);
+    const int64_t *rows = scored.rows;
+    for (int32_t item = first; item < end; item++) {
+        struct hypothesis *h = hypothesis_at(self->result, item, 0);
+        fill_pair(h, &scored, rows, self->model->options.end_id);
+        rows += h->length;
+    }
+}
+
+/* Threads that shared each of a small model's products would spend much time on meeting, and on
+ * reading each other's results. With enough pairs, each takes its own. */
+static bool scores_apart(const attn_model *model, int64_t items, int threads)
+{
+    enum {
+        SMALL_WIDTH = 512,
+        PAIRS_PER_THREAD = 6 /* In each part, since each reads all the weights. */
+    };
+    return model->options.embedding_dim <= SMALL_WIDTH &&
+           items >= (int64_t)PAIRS_PER_THREAD * threads * threads;
+}
+
 attn_status attn_model_score(attn_context *context, const attn_model *model,
                              const attn_batch *batch, attn_hypotheses **hypotheses)
 {
@@ -39,20 +103,19 @@ attn_status attn_model_score(attn_context *context, const attn_model *model,
     TRY(check_batch(model, batch, true, &pairs));
 
     CALL_BEGIN(context, worker);
-    struct scored scored = model_score(worker, model, &pairs);
     int32_t items = (int32_t)pairs.source->shape[0];
     attn_hypotheses *result = call_own(worker, hypotheses_create(items, 1));
-    const int64_t *rows = scored.rows;
+    struct scoring scoring = {model, &pairs, result, 0,
+                              scores_apart(model, items, worker->threads) ? worker->threads : 1};
     for (int32_t item = 0; item < items; item++) {
-        struct hypothesis *h =
-            hypotheses_add(result, item, sentence_length(pairs.target, pairs.target_lengths, item),
-                           sentence_length(pairs.source, pairs.source_lengths, item),
-                           scored.weights.data != NULL, 0);
-        if (!h)
+        int32_t length = sentence_length(pairs.target, pairs.target_lengths, item);
+        if (!hypotheses_add(result, item, length,
+                            sentence_length(pairs.source, pairs.source_lengths, item),
+                            attends(model) && !hears(model), 0))
             give_up(worker, OUT_OF_MEMORY("the result"));
-        fill_pair(h, &scored, rows, model->options.end_id);
-        rows += h->length;
+        scoring.tokens += length;
     }
+    parallel(worker, scoring.parts, INT64_MAX, score_part, &scoring);
     *hypotheses = object_retain(result);
     return call_end(context);
 }

@@ -37,7 +37,7 @@ attn_hypotheses *hypotheses_create(int32_t items, int32_t most_per_item)
     return NULL;
 }
 
-static struct hypothesis *hypothesis_at(const attn_hypotheses *self, int32_t item, int32_t rank)
+struct hypothesis *hypothesis_at(const attn_hypotheses *self, int32_t item, int32_t rank)
 {
     return &self->ranked[(int64_t)item * self->most_per_item + rank];
 }

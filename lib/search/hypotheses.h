@@ -25,4 +25,7 @@ struct hypothesis *hypotheses_add(attn_hypotheses *hypotheses, int32_t item, int
 /* Appends copies of the first item's hypotheses in `from` to an item. False when out of memory. */
 bool hypotheses_append(attn_hypotheses *to, int32_t item, const attn_hypotheses *from);
 
+/* One that has been added. */
+struct hypothesis *hypothesis_at(const attn_hypotheses *self, int32_t item, int32_t rank);
+
 #endif

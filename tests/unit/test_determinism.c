@@ -84,10 +84,11 @@ START_TEST(a_models_scores_ignore_the_batch_and_the_padding)
     draw_seed(_i);
     attn_model_options options = draw_model_options(_i % 2 ? LARGE : SMALL);
     attn_model *model = new_model(&options);
-    attn_batch batch = draw_batch(&options, 19, 23);
-    const attn_hypotheses *together = score_pairs(deterministic(3), model, &batch);
+    attn_batch batch = draw_batch(&options, 25, 23);
+    /* Two threads take a part of the batch each, and three share every product. */
+    const attn_hypotheses *together = score_pairs(deterministic(2 + _i / 2 % 2), model, &batch);
     attn_context *context = deterministic(1);
-    for (int32_t item = 0; item < 19; item += 6) {
+    for (int32_t item = 0; item < 25; item += 6) {
         attn_batch pair = pair_of(&batch, item);
         assert_same_hypothesis(hypothesis_of(score_pairs(context, model, &pair), 0, 0),
                                hypothesis_of(together, item, 0), 0);

@@ -41,12 +41,17 @@ struct scoring {
     int64_t tokens, parts;
 };
 
+static int32_t target_length(const attn_batch *pairs, int32_t item)
+{
+    return sentence_length(pairs->target, pairs->target_lengths, item);
+}
+
 static int32_t first_of_part(const struct scoring *self, int64_t part)
 {
     int32_t items = (int32_t)self->pairs->source->shape[0];
     int32_t item = 0;
     for (int64_t before = 0; item < items && before * self->parts < part * self->tokens; item++)
-        before += hypothesis_at(self->result, item, 0)->length;
+        before += target_length(self->pairs, item);
     return part == self->parts ? items : item;
 }
 
@@ -63,6 +68,17 @@ static const attn_tensor *some_items(attn_tensor *view, const attn_tensor *all, 
     return view;
 }
 
+static void add_results(struct worker *worker, const struct scoring *self)
+{
+    const attn_batch *pairs = self->pairs;
+    for (int32_t item = 0; item < pairs->source->shape[0]; item++) {
+        if (!hypotheses_add(self->result, item, target_length(pairs, item),
+                            sentence_length(pairs->source, pairs->source_lengths, item),
+                            attends(self->model) && !hears(self->model), 0))
+            give_up(worker, OUT_OF_MEMORY("the result"));
+    }
+}
+
 static void score_part(struct worker *worker, void *job, int64_t part)
 {
     const struct scoring *self = job;
@@ -75,6 +91,9 @@ static void score_part(struct worker *worker, void *job, int64_t part)
     for (size_t i = 0; i < sizeof views / sizeof *views; i++)
         *tensors[i] = some_items(&views[i], *tensors[i], first, end);
     struct scored scored = model_score(worker, self->model, &pairs);
+    /* A long pair's weights are slow to make room for, so a single part does that last. */
+    if (self->parts == 1)
+        add_results(worker, self);
     const int64_t *rows = scored.rows;
     for (int32_t item = first; item < end; item++) {
         struct hypothesis *h = hypothesis_at(self->result, item, 0);
@@ -107,14 +126,10 @@ attn_status attn_model_score(attn_context *context, const attn_model *model,
     attn_hypotheses *result = call_own(worker, hypotheses_create(items, 1));
     struct scoring scoring = {model, &pairs, result, 0,
                               scores_apart(model, items, worker->threads) ? worker->threads : 1};
-    for (int32_t item = 0; item < items; item++) {
-        int32_t length = sentence_length(pairs.target, pairs.target_lengths, item);
-        if (!hypotheses_add(result, item, length,
-                            sentence_length(pairs.source, pairs.source_lengths, item),
-                            attends(model) && !hears(model), 0))
-            give_up(worker, OUT_OF_MEMORY("the result"));
-        scoring.tokens += length;
-    }
+    for (int32_t item = 0; item < items; item++)
+        scoring.tokens += target_length(&pairs, item);
+    if (scoring.parts > 1)
+        add_results(worker, &scoring);
     parallel(worker, scoring.parts, INT64_MAX, score_part, &scoring);
     *hypotheses = object_retain(result);
     return call_end(context);

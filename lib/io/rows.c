@@ -6,21 +6,18 @@
 #include "io/checksum.h"
 
 /* Whether any word has all the bits of `mask`: of a number's exponent, in NaN and the infinities.
- * The inner loop's fixed length lets the compiler use vectors. */
-static bool any_has_bits(const void *words, int64_t count, uint32_t mask)
+ */
+static bool any_has_bits(const float *words, int64_t count, uint32_t mask)
 {
-    uint32_t found = 0;
-    uint32_t line[LINE_FLOATS] = {0};
-    for (int64_t done = 0; done < count; done += LINE_FLOATS) {
-        const char *next = (const char *)words + done * (int64_t)sizeof *line;
-        if (count - done >= LINE_FLOATS)
-            memcpy(line, next, sizeof line);
-        else
-            memcpy(line, next, (size_t)(count - done) * sizeof *line);
-        for (int i = 0; i < LINE_FLOATS; i++)
-            found |= (line[i] & mask) == mask;
+    uint32_t four __attribute__((vector_size(16))) = {0};
+    int32_t found __attribute__((vector_size(16))) = {0};
+    for (; count >= 4; count -= 4, words += 4) {
+        memcpy(&four, words, sizeof four);
+        found |= (four & mask) == mask;
     }
-    return found;
+    memcpy(&four, words, (size_t)count * sizeof *words);
+    found |= (four & mask) == mask;
+    return found[0] | found[1] | found[2] | found[3];
 }
 
 /* `words` are floats, or pairs of bfloat16. */

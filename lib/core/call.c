@@ -49,20 +49,26 @@ static enum stop_reason look_as_host(attn_context *context)
     return reason;
 }
 
-void heed_cancel(struct worker *worker)
+enum stop_reason notice_stop(struct worker *worker)
 {
     struct stop *stop = &worker->context->stop;
     if (worker->context->committed)
-        return;
+        return STOP_NONE;
     enum stop_reason reason = atomic_load_explicit(&stop->is_cancelled, memory_order_relaxed)
                                   ? STOP_CANCELLED
                                   : atomic_load_explicit(&stop->reason, memory_order_relaxed);
     if (reason == STOP_NONE && worker->is_caller && is_due(stop))
         reason = look_as_host(worker->context);
-    if (reason == STOP_NONE)
-        return;
-    atomic_store_explicit(&stop->reason, reason, memory_order_relaxed);
-    give_up(worker, stop_status(reason));
+    if (reason != STOP_NONE)
+        atomic_store_explicit(&stop->reason, reason, memory_order_relaxed);
+    return reason;
+}
+
+void heed_cancel(struct worker *worker)
+{
+    enum stop_reason reason = notice_stop(worker);
+    if (reason != STOP_NONE)
+        give_up(worker, stop_status(reason));
 }
 
 void call_commit(struct worker *worker)

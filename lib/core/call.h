@@ -89,6 +89,9 @@ static inline void ensure(struct worker *worker, attn_status status)
         give_up(worker, status);
 }
 
+/* Why the call must stop, if it must. What the calling thread finds, the others then see. */
+enum stop_reason notice_stop(struct worker *worker);
+
 /* Gives up if the context is stopped. parallel() does this before every task. */
 void heed_cancel(struct worker *worker);
 

@@ -228,8 +228,12 @@ void parallel(struct worker *worker, int64_t count, int64_t cost, task_function 
     announce(pool, 1, cost);
     work(pool, &pool->members[0]);
     atomic_fetch_add(&pool->epoch, 1);
-    for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++)
+    for (unsigned spins = 1; atomic_load(&pool->inside) > 0; spins++) {
         relax(&pool->members[0], spins);
+        /* Only this thread reads the clock, and another's task may be long. */
+        if (spins % SPINS_PER_YIELD == 0 && notice_stop(worker) != STOP_NONE)
+            atomic_store(&pool->failure, ATTN_CANCELLED);
+    }
 
     attn_status failure = atomic_load_explicit(&pool->failure, memory_order_relaxed);
     if (failure != ATTN_OK) {

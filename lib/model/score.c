@@ -104,14 +104,16 @@ static void score_part(struct worker *worker, void *job, int64_t part)
 
 /* Threads that shared each of a small model's products would spend much time on meeting, and on
  * reading each other's results. With enough pairs, each takes its own. */
-static bool scores_apart(const attn_model *model, int64_t items, int threads)
+static bool scores_apart(const attn_model *model, const attn_batch *pairs, int threads)
 {
     enum {
         SMALL_WIDTH = 512,
+        LONGEST = 256,       /* A longer sentence could be most of the work. */
         PAIRS_PER_THREAD = 6 /* In each part, since each reads all the weights. */
     };
-    return model->options.embedding_dim <= SMALL_WIDTH &&
-           items >= (int64_t)PAIRS_PER_THREAD * threads * threads;
+    return model->options.embedding_dim <= SMALL_WIDTH && width_of(pairs->source) <= LONGEST &&
+           width_of(pairs->target) <= LONGEST &&
+           pairs->source->shape[0] >= (int64_t)PAIRS_PER_THREAD * threads * threads;
 }
 
 attn_status attn_model_score(attn_context *context, const attn_model *model,
@@ -125,7 +127,7 @@ attn_status attn_model_score(attn_context *context, const attn_model *model,
     int32_t items = (int32_t)pairs.source->shape[0];
     attn_hypotheses *result = call_own(worker, hypotheses_create(items, 1));
     struct scoring scoring = {model, &pairs, result, 0,
-                              scores_apart(model, items, worker->threads) ? worker->threads : 1};
+                              scores_apart(model, &pairs, worker->threads) ? worker->threads : 1};
     for (int32_t item = 0; item < items; item++)
         scoring.tokens += target_length(&pairs, item);
     if (scoring.parts > 1)

@@ -67,6 +67,29 @@ START_TEST(another_thread_ends_a_running_call)
 }
 END_TEST
 
+/* The calling thread soon ends its sentences. The other's first would take hours. */
+START_TEST(a_deadline_ends_another_threads_long_task)
+{
+    enum {
+        LONG = 1000000
+    };
+    attn_model_options sizes = plain_model_options(4, 6);
+    sizes.architecture = ATTN_ARCHITECTURE_TRANSFORMER;
+    sizes.score = ATTN_SCORE_SCALED;
+    sizes.heads = sizes.encoder_layers = sizes.decoder_layers = 1;
+    sizes.feed_forward_dim = 4;
+    const attn_model *model = new_model(&sizes);
+    attn_batch pairs = {.size = sizeof pairs,
+                        .source = new_tensor(ATTN_INT32, SHAPE(4, LONG)),
+                        .source_lengths = INTEGER_VECTOR(3000, 3000, LONG, 1),
+                        .target = new_tensor(ATTN_INT32, SHAPE(4, 1))};
+    attn_context *context = new_context(ATTN_GEMM_DETERMINISTIC, 2);
+    ASSERT_OK(attn_context_set_deadline(context, 1.5));
+    attn_hypotheses *scored;
+    ASSERT_STATUS(attn_model_score(context, model, &pairs, &scored), ATTN_CANCELLED, "time");
+}
+END_TEST
+
 struct intruder {
     attn_context *context;
     bool refused;
@@ -164,6 +187,7 @@ void add_tests(void)
 {
     add_loop_test(a_cancelled_context_refuses_calls_until_resumed, TRIAL_KINDS);
     add_loop_test(another_thread_ends_a_running_call, 3 * GEMM_MODES);
+    add_test(a_deadline_ends_another_threads_long_task);
     add_test(a_context_in_use_refuses_a_second_call);
     add_test(steps_cancelled_by_a_signal_change_nothing);
 }

@@ -30,6 +30,18 @@ static inline int threads_for(const struct worker *worker, int64_t cost)
     return shares < 2 ? 1 : shares < worker->threads ? (int)shares : worker->threads;
 }
 
+/* Whether each thread should take its own `rows` through a whole model. A small one's products are
+ * so short that threads would lose much time in meeting after each. But apart, each reads all the
+ * weights, and needs the more rows to hide that, the more threads there are. */
+static inline bool is_faster_apart(int64_t threads, int64_t width, int64_t rows)
+{
+    enum {
+        SMALL_WIDTH = 512,
+        ROWS_PER_THREAD = 6
+    };
+    return width <= SMALL_WIDTH && rows >= ROWS_PER_THREAD * threads;
+}
+
 /* Names what a later job will read, each thread an equal share. After the next job, threads fetch
  * their shares whenever they wait, when memory would be idle too. It is only a hint. */
 void expect_reading(struct worker *worker, const float *start, int64_t count);

@@ -102,18 +102,14 @@ static void score_part(struct worker *worker, void *job, int64_t part)
     }
 }
 
-/* Threads that shared each of a small model's products would spend much time on meeting, and on
- * reading each other's results. With enough pairs, each takes its own. */
 static bool scores_apart(const attn_model *model, const attn_batch *pairs, int threads)
 {
     enum {
-        SMALL_WIDTH = 512,
-        LONGEST = 256,       /* A longer sentence could be most of the work. */
-        PAIRS_PER_THREAD = 6 /* In each part, since each reads all the weights. */
+        LONGEST = 256 /* A longer sentence could be most of the work. */
     };
-    return model->options.embedding_dim <= SMALL_WIDTH && width_of(pairs->source) <= LONGEST &&
-           width_of(pairs->target) <= LONGEST &&
-           pairs->source->shape[0] >= (int64_t)PAIRS_PER_THREAD * threads * threads;
+    int64_t each = pairs->source->shape[0] / threads;
+    return width_of(pairs->source) <= LONGEST && width_of(pairs->target) <= LONGEST &&
+           is_faster_apart(threads, model->options.embedding_dim, each);
 }
 
 attn_status attn_model_score(attn_context *context, const attn_model *model,

@@ -25,22 +25,15 @@ static int64_t rows_of(const struct groups *groups, int64_t group)
     return groups->starts[first_of(groups, group + 1)] - groups->starts[first_of(groups, group)];
 }
 
-/* A small decoder's products are so short that threads lose much time in meeting after each, so it
- * is better that each takes a group through all the layers. But then each reads all the weights,
- * and needs the more rows to hide that, the more threads there are. */
 static bool go_apart(const struct groups *groups)
 {
-    enum {
-        SMALL_WIDTH = 512,
-        ROWS_PER_THREAD = 6 /* In each group. */
-    };
     for (int64_t group = 0; group < groups->count; group++) {
         int64_t rows = rows_of(groups, group);
         bool is_uneven = 5 * rows * groups->count > 6 * groups->x.rows;
-        if (rows < ROWS_PER_THREAD * groups->count || is_uneven)
+        if (is_uneven || !is_faster_apart(groups->count, groups->decoder->width, rows))
             return false;
     }
-    return groups->decoder->width <= SMALL_WIDTH;
+    return true;
 }
 
 static void step_group(struct worker *worker, void *job, int64_t group)

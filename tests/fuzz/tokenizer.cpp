@@ -1,10 +1,9 @@
-// Reads the input as a folder's tokenizer files, and tokenizes, spells and grows with them. It is
-// the model's type, some text, and then the files below, with a line of "--" after each. An empty
-// file is left out, and a model with no type is one of our own.
+// Reads the input as a folder's tokenizer files, and tokenizes, spells and grows with them.
 #include <cstdlib>
 #include <cstring>
 
 #include "base/failure.h"
+#include "fuzz/tokenizer_input.h"
 #include "pretrained.h"
 #include "pretrained/growth.h"
 
@@ -18,22 +17,12 @@ namespace
 {
 
 constexpr int32_t rows = 420;
-constexpr const char *assets[] = {
-    "pretrained.tokenizer_config.json",
-    "pretrained.tokenizer.json",
-    "pretrained.vocab.json",
-    "pretrained.merges.txt",
-    "pretrained.added_tokens.json",
-    "pretrained.special_tokens_map.json",
-    "pretrained.target_vocab.json",
-    "source.tokenizer",
-};
 
 using Model = std::unique_ptr<attn_model, void (*)(attn_model *)>;
 
 std::string_view take_part(std::string_view &input)
 {
-    constexpr std::string_view separator = "\n--\n";
+    constexpr std::string_view separator = PART_SEPARATOR;
     std::string_view part = input.substr(0, input.find(separator));
     input.remove_prefix(std::min(input.size(), part.size() + separator.size()));
     return part;
@@ -142,7 +131,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     std::string_view input(reinterpret_cast<const char *>(data), size);
     set_asset(made, "pretrained.family", take_part(input));
     const std::string text = utf8_of(characters_of(take_part(input)));
-    for (const char *asset : assets)
+    for (const char *asset : tokenizer_assets)
         set_asset(made, asset, take_part(input));
     set_asset(made, "target.tokenizer",
               std::string(asset_of(made, "source.tokenizer").value_or("")));

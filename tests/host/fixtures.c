@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fuzz/tokenizer_input.h"
 #include "host/toy_speech.h"
 #include "io/folder_files.h"
 
@@ -61,7 +62,7 @@ static void add_sharded_folder(const char *root)
 
 static struct bytes take_part(struct bytes *rest)
 {
-    static const char separator[] = "\n--\n";
+    static const char separator[] = PART_SEPARATOR;
     const char *end = memmem(rest->data, rest->size, separator, strlen(separator));
     struct bytes part = {rest->data, end ? (size_t)(end - rest->data) : rest->size};
     size_t taken = part.size + (end ? strlen(separator) : 0);
@@ -69,19 +70,15 @@ static struct bytes take_part(struct bytes *rest)
     return part;
 }
 
-/* A model with a tokenizer of the fuzzer's, in the form that tests/fuzz/tokenizer.cpp reads. */
+static void set_asset(attn_model *model, const char *name, struct bytes bytes)
+{
+    if (bytes.size)
+        ASSERT_OK(attn_model_set_asset(model, name, bytes.data, bytes.size));
+}
+
+/* A model with a tokenizer of the fuzzer's. */
 static void add_text_model(const char *root, const char *name, int32_t end_id)
 {
-    static const char *const assets[] = {"pretrained.family",
-                                         NULL,
-                                         "pretrained.tokenizer_config.json",
-                                         "pretrained.tokenizer.json",
-                                         "pretrained.vocab.json",
-                                         "pretrained.merges.txt",
-                                         "pretrained.added_tokens.json",
-                                         "pretrained.special_tokens_map.json",
-                                         "pretrained.target_vocab.json",
-                                         "source.tokenizer"};
     static const char settings[] =
         "{\"num_beams\":2,\"min_length\":4,\"max_length\":6,\"repetition_penalty\":1.5}";
     DEFAULTS(model, options);
@@ -93,13 +90,11 @@ static void add_text_model(const char *root, const char *name, int32_t end_id)
     options.end_id = end_id;
     attn_model *model = new_model(&options);
     struct bytes rest = fuzz_input("tokenizers", name), part;
-    for (int i = 0; i < COUNT_OF(assets); i++) {
-        part = take_part(&rest);
-        if (assets[i] && part.size)
-            ASSERT_OK(attn_model_set_asset(model, assets[i], part.data, part.size));
-    }
-    if (part.size)
-        ASSERT_OK(attn_model_set_asset(model, "target.tokenizer", part.data, part.size));
+    set_asset(model, "pretrained.family", take_part(&rest));
+    (void)take_part(&rest); /* The text. */
+    for (int i = 0; i < COUNT_OF(tokenizer_assets); i++)
+        set_asset(model, tokenizer_assets[i], part = take_part(&rest));
+    set_asset(model, "target.tokenizer", part);
     ASSERT_OK(attn_model_set_asset(model, "search.settings", settings, strlen(settings)));
     ASSERT_OK(attn_model_save(model, path_in(root, name)));
 }

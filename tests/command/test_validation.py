@@ -109,6 +109,13 @@ def test_the_users_own_tokenizers(attn, train, lessons, unseen, tmp_path, ids):
     assert "another tokenizer" in train("--source-spm", target, "--resume", status=1).err
 
 
+def test_start_and_end_are_the_tokenizers_under_any_name(attn, train, corpus, tmp_path):
+    marks = {"bos_id": 2, "bos_piece": "[GO]", "eos_id": 1, "eos_piece": "[STOP]"}
+    own = own_tokenizer(corpus.target, tmp_path / "t", control_symbols=["<s>", "</s>"], **marks)
+    train("--target-spm", own, "--updates", 1)
+    assert "start-id: 2\nend-id: 1\n" in attn.run("info", tmp_path / "m").out
+
+
 def test_one_own_tokenizer_and_bad_ones(train, corpus, tmp_path):
     own = own_tokenizer(corpus.source, tmp_path / "s")
     train("--source-spm", own, "--updates", 1)

@@ -8,6 +8,7 @@
 #include "base/failure.h"
 #include "learn/learn.h"
 #include "tokens/escapes.h"
+#include "tokens/piece_model.h"
 #include "tokens/protobuf.h"
 #include "tokens/tokenizer.h"
 
@@ -107,18 +108,17 @@ Sentences read_sentences(std::string_view text, bool is_lossless)
 
 void describe(std::string model, const std::string &file, learnt_tokenizer *result)
 {
-    const Tokenizer checked(model, file);
-    sentencepiece::SentencePieceProcessor processor;
-    (void)processor.LoadFromSerializedProto(model);
-    result->tokens = checked.size();
+    const PieceModel pieces(model, file);
     const std::string added_end = "<end of sentence>";
-    int32_t earlier = processor.PieceToId(added_end);
-    result->end_id = processor.IsControl(earlier) ? earlier : processor.eos_id();
+    int32_t earlier = pieces.control_id(added_end);
+    int32_t start = pieces.control_id(pieces.start_name);
+    result->tokens = static_cast<int32_t>(pieces.entries.size());
+    result->end_id = earlier < 0 ? pieces.control_id(pieces.end_name) : earlier;
     if (result->end_id < 0) {
         model += protobuf::piece_field(added_end, 0, protobuf::control);
         result->end_id = result->tokens++;
     }
-    result->start_id = processor.bos_id() < 0 ? result->end_id : processor.bos_id();
+    result->start_id = start < 0 ? result->end_id : start;
     result->size = model.size();
     result->bytes = static_cast<char *>(std::malloc(model.size()));
     if (!result->bytes)

@@ -82,7 +82,9 @@ class ModelReader
         enum {
             model_type = 3,
             treat_whitespace_as_suffix = 24,
-            byte_fallback = 35
+            byte_fallback = 35,
+            bos_piece = 46,
+            eos_piece = 47
         };
         for (const protobuf::Field &field : fields_of(message)) {
             if (field.number == model_type) {
@@ -93,6 +95,10 @@ class ModelReader
                 model.marks_ends = field.value;
             } else if (field.number == byte_fallback) {
                 model.falls_back = field.value;
+            } else if (field.number == bos_piece && !field.bytes.empty()) {
+                model.start_name = field.bytes;
+            } else if (field.number == eos_piece && !field.bytes.empty()) {
+                model.end_name = field.bytes;
             }
         }
     }
@@ -160,6 +166,14 @@ float PieceModel::lowest_score() const
         if (entry.type == protobuf::normal)
             lowest = std::min(lowest, entry.score);
     return lowest;
+}
+
+int32_t PieceModel::control_id(std::string_view name) const
+{
+    for (size_t id = 0; id < entries.size(); id++)
+        if (entries[id].type == protobuf::control && entries[id].name == name)
+            return static_cast<int32_t>(id);
+    return -1;
 }
 
 Piece PieceModel::Entry::piece() const

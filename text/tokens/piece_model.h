@@ -43,7 +43,11 @@ struct PieceModel {
     // Of the ordinary pieces.
     float lowest_score() const;
 
+    // -1 if no control piece has this name.
+    int32_t control_id(std::string_view name) const;
+
     std::vector<Entry> entries;
+    std::string_view start_name = "<s>", end_name = "</s>";
     Type type = unigram;
     Normalization normalization, denormalization;
     bool has_normalization = false; // It comes last, and a file cut between two pieces parses.

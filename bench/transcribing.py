@@ -4,6 +4,7 @@
     bench/run transcribing speed
     bench/run transcribing languages
     bench/run transcribing growth
+    bench/run transcribing music --pieces FILE...
 
 It needs ATTN_DATA and ATTN_YARDSTICK as for the tests. For the peer, install faster-whisper with
 the pip of the interpreter that scripts/install-peers prints.
@@ -23,6 +24,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import soundfile
+import soxr
 from racing import Runner, race
 from table import heading, row
 
@@ -192,8 +194,32 @@ def growth(a: argparse.Namespace) -> None:
             subprocess.run([*measure, *command, *flags], stdout=subprocess.DEVNULL, check=True)
 
 
+def music(a: argparse.Namespace) -> None:
+    """The first 30 s of each piece, alone and under a sentence that is 2 or 5 times as loud."""
+    import attn
+
+    model = attn.Model.load(a.model, precision=a.precision)
+    sentences = [each for each in recordings("librispeech") if 2 < len(each.samples) / RATE < 6]
+    faults = dict.fromkeys(["have text alone", "hide the sentence", "add to the sentence"], 0)
+    for i, piece in enumerate(a.pieces):
+        channels, rate = soundfile.read(
+            piece, 30 * soundfile.info(piece).samplerate, dtype="float32", always_2d=True
+        )
+        tune = soxr.resample(channels.mean(1), rate, RATE)
+        voice, [(_, _, said)] = sentences[i % len(sentences)]
+        mixed = tune * (voice.std() / tune.std() / (2, 5)[i % 2])
+        start = min(i % 10 * RATE, len(mixed) - len(voice))
+        mixed[start : start + len(voice)] += voice
+        alone, heard = (model.transcribe(each).text for each in (tune, mixed))
+        count, due = len(heard.split()), len(said.split())
+        for fault, found in zip(faults, (alone, count < due / 2, count > due + 3), strict=True):
+            faults[fault] += bool(found)
+        print(f"{piece.name}: {alone!r}, and {heard!r} for {said!r}", flush=True)
+    print(f"Of {len(a.pieces)} pieces,", ", ".join(f"{n} {what}" for what, n in faults.items()))
+
+
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (errors, speed, languages, growth)}
+    trials = {trial.__name__: trial for trial in (errors, speed, languages, growth, music)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("trial", choices=trials)
     parser.add_argument("engine", choices=("libattn", "faster_whisper"), nargs="?")
@@ -202,6 +228,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=["librispeech", *FLEURS, *LONG])
     parser.add_argument("--texts", type=Path, help="a folder for the transcripts")
     parser.add_argument("--seconds", type=int, default=90, help="the shorter recording's length")
+    parser.add_argument("--pieces", type=Path, nargs="+", default=[], help="music without song")
     parser.set_defaults(engine="libattn")
     a = parser.parse_args()
     a.model = a.model or hub.pretrained("openai/whisper-base")

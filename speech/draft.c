@@ -109,11 +109,22 @@ static attn_status check_compression(struct draft *self, const attn_transcriber 
     return status;
 }
 
+static float opening_of(const attn_hypothesis *hypothesis, int32_t skipped,
+                        const struct controls *tokens)
+{
+    for (int32_t i = skipped; i < hypothesis->length; i++)
+        if (hypothesis->tokens[i] <= tokens->no_times)
+            return hypothesis->token_scores[i];
+    return 0;
+}
+
 attn_status speech_read_draft(struct draft *self, const attn_transcriber *transcriber,
                               const struct sound *sound, struct span window,
                               const attn_hypothesis *hypothesis, int32_t skipped)
 {
-    *self = (struct draft){.end = window.start, .score = hypothesis->score};
+    *self = (struct draft){.end = window.start,
+                           .score = hypothesis->score,
+                           .opening = opening_of(hypothesis, skipped, &transcriber->tokens)};
     struct reader reader = {hypothesis->tokens + skipped, hypothesis->tokens + hypothesis->length,
                             &transcriber->tokens, window};
     bool is_cut_off = hypothesis->flags & ATTN_HYPOTHESIS_CUT_OFF;

@@ -16,6 +16,7 @@ struct draft {
     int32_t text_count, piece_count;
     int32_t end;   /* The frame up to which the pieces account for the window. */
     float score;   /* The mean log-probability of all that was written. */
+    float opening; /* The log-probability of the first token that is no time. */
     bool is_stuck; /* It repeats itself. */
     bool is_thin;  /* It has too few tokens for so much sound. */
 };

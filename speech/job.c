@@ -13,8 +13,14 @@
 #define MOST_NO_SPEECH 0.6F
 #define TEMPERATURE_STEP 0.2F
 
+#define SURE_VOICE 0.05F /* The most probability of "no speech". */
 #define LIKELY_LANGUAGE 0.5F
+#define CLEAR_LANGUAGE 0.7F
 #define SURE_LANGUAGE 0.9F /* An accent or a noise seldom makes a wrong one so probable. */
+
+/* Limits of opening_score(). */
+#define WEAK_OPENING (-3.0F)
+#define FORCED_OPENING (-4.2F)
 
 enum {
     TEMPERATURES = 6,
@@ -83,13 +89,35 @@ static bool is_not_speech(const struct job *self)
                                                 best->is_stuck || best->text_count <= STOCK_PHRASE);
 }
 
-/* "No speech" stays improbable in music. But the model has few words for it, and no language. */
+/* The log-probability that the model would start so: with a language, and then with this token. */
+static float opening_score(const struct job *self, const struct draft *draft)
+{
+    return logf(self->clarity) + draft->opening;
+}
+
+/*
+ * "No speech" stays improbable in music. But the model finds no language in it, and would write a
+ * mark such as "[Music]". Marks are banned, so it starts with a token that it thinks improbable.
+ */
 static bool is_music(const struct job *self, const struct draft *draft)
 {
     int32_t audible = speech_count_audible(&self->recording.sound, self->window.span);
-    return self->attempt == 0 && self->history_count == 0 && draft->text_count <= STOCK_PHRASE &&
-           audible >= greater(CLEAR_SPEECH, SECOND * draft->text_count) &&
-           self->clarity < (draft->text_count ? LIKELY_LANGUAGE : SURE_LANGUAGE);
+    if (self->attempt > 0 || self->history_count > 0 ||
+        audible < greater(CLEAR_SPEECH, draft->text_count * SECOND / 2))
+        return false;
+    if (draft->text_count == 0)
+        return self->clarity < SURE_LANGUAGE;
+    /* Song, and speech over music, may start so too. But the model is sure of their voice. */
+    bool has_voice = draft->text_count > STOCK_PHRASE && self->no_speech < SURE_VOICE;
+    return !has_voice && self->clarity < CLEAR_LANGUAGE &&
+           opening_score(self, draft) < FORCED_OPENING;
+}
+
+/* In music after speech the model is apt to copy its context, with a good score once it starts. */
+static bool may_be_echo(const struct job *self, const struct draft *draft)
+{
+    return self->history_count > 0 && self->clarity < SURE_LANGUAGE &&
+           opening_score(self, draft) < WEAK_OPENING;
 }
 
 static bool should_halve(const struct job *self)
@@ -135,6 +163,8 @@ static attn_status take_text(struct job *self, const attn_hypothesis *result)
     struct draft draft;
     TRY(speech_read_draft(&draft, self->transcriber, &self->recording.sound, self->window.span,
                           result, self->skipped));
+    if (may_be_echo(self, &draft))
+        return fall_back(self);
     if (merit(&draft) > merit(&self->best))
         self->best = draft;
     const struct draft *best = &self->best;

@@ -56,6 +56,15 @@ def test_music_has_no_text_and_hides_no_speech(model, language, seconds, beat, o
     assert words_of(model.transcribe(np.r_[music, samples], language=language).text) == said
 
 
+@pytest.mark.parametrize(("beat", "overtones"), [(0.25, 5), (0.5, 2), (0.2, 1)])
+@pytest.mark.parametrize("number", [SHORT, 13])
+def test_a_sentence_over_music_comes_once_and_alone(model, number, beat, overtones):
+    music, (samples, said) = recordings.tune(24, beat, overtones), clip(number)
+    music *= 0.2 * samples.std() / music.std()
+    music[RATE : RATE + len(samples)] += samples
+    assert errors(said, words_of(model.transcribe(music).text)) <= 1
+
+
 def test_words_stay_in_their_clips_across_pauses(model):
     parts, clips = [silence(31)], []
     for number, pause in [(2, 1.2), (8, 37), (13, 4)]:

@@ -42,6 +42,10 @@ static struct learnt_tokenizer learn(int side, const char *kind, bool has_rules)
     struct tokenizer_recipe recipe = {kind, 400, 0, has_rules};
     struct learnt_tokenizer learnt;
     attn_status status = learn_tokenizer(all, size, &recipe, &learnt);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    if (status != ATTN_OK && !has_rules && strstr(learn_error(), "Blob for normalization rule"))
+        SKIP("this SentencePiece cannot read its NFKC table on a big-endian processor");
+#endif
     ASSERT_THAT(status == ATTN_OK, "%s", learn_error());
     at_test_end(free, learnt.bytes);
     return learnt;

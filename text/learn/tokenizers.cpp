@@ -75,6 +75,9 @@ std::string train(const Sentences &sentences, const char *kind, int32_t size, bo
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations" // Its successor is new in 0.2.3.
     Status status = sentencepiece::SentencePieceTrainer::Train(settings, &iterator, &model);
 #pragma GCC diagnostic pop
+    // A trainer that cannot read its NFKC table learns nothing, and only loading says so.
+    if (status.ok())
+        status = sentencepiece::SentencePieceProcessor().LoadFromSerializedProto(model);
     if (!status.ok())
         throw Failure(ATTN_INVALID_ARGUMENT, std::string(status.message()));
     return model;
